@@ -1,0 +1,137 @@
+/* Fast Fourier transforms, with NumPy's conventions.
+ *
+ *     fft_plan *plan;
+ *     fft_plan_create(device, &(fft_params)FFT_PARAMS(.rank = 1, .shape = {1024}), &plan);
+ *     fft_execute(stream, plan, FFT_FORWARD, &(fft_buffers)FFT_BUFFERS(.input = x, .output = y));
+ *
+ * A plan has two sides. Forward reads the signal and writes the spectrum, with the kernel
+ * exp(-2 pi i k n / N); inverse reads the spectrum and writes the signal. */
+#ifndef TANDEM_FFT_H
+#define TANDEM_FFT_H
+
+#include <tandem/tensor.h>
+
+typedef struct fft_plan fft_plan;
+
+typedef enum fft_direction {
+    FFT_FORWARD = 1,
+    FFT_INVERSE = 2,
+} fft_direction;
+
+/* N is the product of the transformed lengths. */
+typedef enum fft_norm {
+    FFT_NORM_BACKWARD = 0, /* Inverse is scaled by 1/N. */
+    FFT_NORM_ORTHO = 1,    /* Both are scaled by 1/sqrt(N). */
+    FFT_NORM_FORWARD = 2,  /* Forward is scaled by 1/N. */
+    FFT_NORM_NONE = 3,     /* Neither is scaled. */
+} fft_norm;
+
+/* What is computed along an axis. The vkfft and cufft engines decline all but FFT_DFT. */
+typedef enum fft_kind {
+    FFT_DFT = 0,
+    FFT_DCT1 = 1,
+    FFT_DCT2 = 2,
+    FFT_DCT3 = 3,
+    FFT_DCT4 = 4,
+    FFT_DST1 = 5,
+    FFT_DST2 = 6,
+    FFT_DST3 = 7,
+    FFT_DST4 = 8,
+} fft_kind;
+
+/* How one side lies in memory. The arrays have `rank` entries and are copied by planning. */
+typedef struct fft_side {
+    /* The signal is GPU_C64 by default; a real type makes the plan real. The spectrum is by default
+     * the complex type of the signal's precision. */
+    gpu_dtype dtype;
+    /* Real and imaginary parts lie in separate arrays, each with these strides. */
+    bool split;
+    /* In stored elements, of any sign; NULL for dense row-major. In place, a dense real signal has
+     * its halved axis padded to 2 * (n/2 + 1) values, so that it fills the spectrum's bytes. */
+    const int64_t *strides;
+    /* How much of each transformed axis is stored, if less than all; NULL for all. What is missing
+     * reads as zero and is not written. */
+    const int64_t *extents;
+} fft_side;
+
+typedef struct fft_params {
+    size_t struct_size; /* Set by FFT_PARAMS(). */
+    int rank;
+    /* The signal's shape. The spectrum of a real signal holds n/2 + 1 values along the last axis
+     * named in `axes`, as from numpy.fft.rfftn. */
+    int64_t shape[GPU_MAX_RANK];
+    /* The axes to transform, negative from the end; the others are batch. A count of 0 means all.
+     */
+    int axis_count;
+    int axes[GPU_MAX_RANK];
+    fft_kind kinds[GPU_MAX_RANK]; /* For each entry of `axes`. */
+    fft_norm norm;
+    fft_side signal;
+    fft_side spectrum;
+    /* "auto", "vendor", "vkfft" or "cufft". NULL means $TANDEM_FFT_ENGINE, else "auto". */
+    const char *engine;
+    fft_direction only;       /* Plans one direction alone, which is quicker; 0 for both. */
+    bool in_place;            /* The output replaces the input. */
+    bool may_overwrite_input; /* Out of place, lets the input be spoiled where that saves a pass. */
+} fft_params;
+#define FFT_PARAMS(...) GPU_SIZED(fft_params, __VA_ARGS__)
+
+/* Compiles a plan. It is immutable and holds none of the caller's buffers, so it serves any
+ * buffers, streams and threads at once.
+ *
+ * Errors: GPU_ERR_INVALID for a malformed problem; GPU_ERR_UNSUPPORTED if the device lacks the
+ * precision or the engine declines; GPU_ERR_UNAVAILABLE if the engine is not installed. */
+GPU_API gpu_status fft_plan_create(gpu_device *device, const fft_params *params, fft_plan **out);
+
+GPU_API void fft_plan_destroy(fft_plan *plan);
+
+typedef struct fft_buffers {
+    size_t struct_size; /* Set by FFT_BUFFERS(). */
+    gpu_buffer *input;
+    gpu_buffer *output; /* In place: NULL, or the same place as the input. */
+    /* Bytes to the element of index zero; any multiple of the element's size. */
+    size_t input_offset;
+    size_t output_offset;
+    /* The imaginary parts of a split side, whose real parts are above. */
+    gpu_buffer *input_imag;
+    gpu_buffer *output_imag;
+    size_t input_imag_offset;
+    size_t output_imag_offset;
+} fft_buffers;
+#define FFT_BUFFERS(...) GPU_SIZED(fft_buffers, __VA_ARGS__)
+
+/* Queues a transform. Out of place, the input is left as it was. Like numpy.fft.irfftn, the inverse
+ * of a real plan takes any spectrum, Hermitian or not.
+ *
+ * Errors: GPU_ERR_RANGE if a buffer is too small; GPU_ERR_MISALIGNED; GPU_ERR_INVALID for overlap
+ * other than in place; GPU_ERR_SCRATCH_LIMIT. None of them touches the data. */
+GPU_API gpu_status fft_execute(gpu_stream *stream, const fft_plan *plan, fft_direction direction,
+                               const fft_buffers *buffers);
+
+/* What one direction of a plan costs. All zero for a direction that was not planned. */
+typedef struct fft_cost {
+    size_t workspace_bytes; /* Taken from the stream's arena while it runs. */
+    /* The same when a real signal starts at an odd element, which costs a staging copy. */
+    size_t odd_offset_workspace_bytes;
+    int passes;         /* Kernels and copies over the whole data. */
+    int staging_copies; /* Those of the passes that only move data. */
+} fft_cost;
+
+typedef struct fft_plan_info {
+    size_t struct_size; /* Set by FFT_PLAN_INFO(). */
+    char engine[16];
+    /* Each side as it lies in a buffer of its own, and the size of that buffer. Setting `buffer`
+     * makes it a tensor for other ops. A split side is described by one of its arrays. */
+    gpu_tensor signal;
+    gpu_tensor spectrum;
+    size_t signal_bytes;
+    size_t spectrum_bytes;
+    size_t table_bytes; /* Device memory that the plan holds. */
+    fft_cost forward;
+    fft_cost inverse;
+} fft_plan_info;
+#define FFT_PLAN_INFO() GPU_SIZED(fft_plan_info, )
+
+GPU_API gpu_status fft_plan_get_info(const fft_plan *plan, fft_plan_info *info);
+
+#endif

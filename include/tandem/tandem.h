@@ -1,0 +1,27 @@
+/* Tandem: one GPU program on Vulkan or CUDA. This header includes the whole API.
+ *
+ * Rules that hold for every call:
+ * - A call that can fail returns gpu_status, and gpu_last_error() then says why. A call that fails
+ *   to make a handle leaves it NULL.
+ * - Parameter and info structs start with struct_size, which their initialiser macro sets. A field
+ *   left at zero takes its default.
+ * - Any thread may make any call. Calls on one stream are serialised.
+ * - Handles may be destroyed in any order, even while queued work uses them. Destroying NULL does
+ *   nothing.
+ * - The library never prints, aborts or exits. */
+#ifndef TANDEM_TANDEM_H
+#define TANDEM_TANDEM_H
+
+#include <tandem/base.h>
+#include <tandem/buffer.h>
+#include <tandem/cache.h>
+#include <tandem/device.h>
+#include <tandem/event.h>
+#include <tandem/fft.h>
+#include <tandem/graph.h>
+#include <tandem/kernel.h>
+#include <tandem/ops.h>
+#include <tandem/stream.h>
+#include <tandem/tensor.h>
+
+#endif
