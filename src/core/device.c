@@ -1,0 +1,150 @@
+#include "core/device.h"
+
+#include "core/stream.h"
+#include "kernel/builtin.h"
+
+#include <stdio.h>
+
+static void destroy_device(gpu_object *object)
+{
+    gpu_device *device = (gpu_device *)object;
+    builtin_release_variants(device);
+    if (device->impl)
+        device->backend->device_destroy(device);
+    os_mutex_destroy(&device->streams_lock);
+    os_mutex_destroy(&device->variants_lock);
+    os_mutex_destroy(&device->failure_lock);
+}
+
+static gpu_status start_device(gpu_device *device, size_t index)
+{
+    GPU_TRY(restrict_device_info(&device->info));
+    GPU_TRY(device->backend->device_create(device, index));
+    GPU_TRY(gpu_stream_create(device, NULL, &device->default_stream));
+    device->default_stream->belongs_to_device = true;
+    return gpu_stream_create(device, NULL, &device->setup_stream);
+}
+
+gpu_status device_create(const gpu_backend *backend, size_t index, const gpu_device_info *info,
+                         gpu_device **out)
+{
+    gpu_device *device = object_create(NULL, sizeof *device, destroy_device);
+    if (!device)
+        return fail_host_memory();
+    device->backend = backend;
+    device->info = *info;
+    os_mutex_init(&device->streams_lock);
+    os_mutex_init(&device->variants_lock);
+    os_mutex_init(&device->failure_lock);
+
+    gpu_status status = start_device(device, index);
+    if (status != GPU_OK) {
+        gpu_device_close(device);
+        return status;
+    }
+    gpu_log(GPU_LOG_INFO, "opened %s, %s", info->selector, info->name);
+    *out = device;
+    return GPU_OK;
+}
+
+void gpu_device_close(gpu_device *device)
+{
+    if (!device)
+        return;
+    stream_close(device->default_stream);
+    stream_close(device->setup_stream);
+    device->default_stream = device->setup_stream = NULL;
+    object_release(device);
+}
+
+gpu_status gpu_device_get_info(const gpu_device *device, gpu_device_info *info)
+{
+    REQUIRE(device);
+    REQUIRE(info);
+    return WRITE_SIZED(gpu_device_info, info, &device->info);
+}
+
+gpu_stream *gpu_device_stream(gpu_device *device)
+{
+    return device ? device->default_stream : NULL;
+}
+
+gpu_status gpu_device_get_usage(gpu_device *device, gpu_device_usage *usage)
+{
+    REQUIRE(device);
+    REQUIRE(usage);
+    gpu_device_usage now = {
+        .device_bytes = device->device_bytes,
+        .pinned_bytes = device->pinned_bytes,
+        .compiles = device->compiles,
+    };
+    GPU_TRY(device->backend->device_free_bytes(device, &now.free_bytes));
+    return WRITE_SIZED(gpu_device_usage, usage, &now);
+}
+
+gpu_status gpu_device_wait(gpu_device *device)
+{
+    REQUIRE(device);
+    os_lock(&device->streams_lock);
+    for (gpu_stream *stream = device->streams; stream; stream = stream->next) {
+        os_lock(&stream->lock);
+        stream_finish(stream);
+        os_unlock(&stream->lock);
+    }
+    os_unlock(&device->streams_lock);
+    return device_check(device);
+}
+
+void device_reclaim(gpu_device *device)
+{
+    /* The caller may hold a stream's lock, so waiting for any other lock could deadlock. */
+    if (!os_try_lock(&device->streams_lock))
+        return;
+    for (gpu_stream *stream = device->streams; stream; stream = stream->next) {
+        if (!os_try_lock(&stream->lock))
+            continue;
+        if (stream->callers == 0)
+            stream_finish(stream);
+        os_unlock(&stream->lock);
+    }
+    os_unlock(&device->streams_lock);
+}
+
+gpu_status device_require(const gpu_device *device, gpu_capability capability, const char *what)
+{
+    if (device_has(device, capability))
+        return GPU_OK;
+    return gpu_fail(GPU_ERR_UNSUPPORTED, "%s needs the capability \"%s\", which %s (%s) lacks",
+                    what, gpu_capability_name(capability), device->info.selector,
+                    device->info.name);
+}
+
+gpu_status device_note(gpu_device *device, gpu_status status)
+{
+    if (status == GPU_OK)
+        return GPU_OK;
+    os_lock(&device->failure_lock);
+    if (!device->failed) {
+        snprintf(device->failure, sizeof device->failure, "%s", gpu_last_error());
+        device->failed = true;
+    }
+    os_unlock(&device->failure_lock);
+    return device_check(device);
+}
+
+gpu_status device_check(gpu_device *device)
+{
+    if (!device->failed)
+        return GPU_OK;
+    return gpu_fail(GPU_ERR_DEVICE, "%s has failed (%s); close it and open a new one",
+                    device->info.selector, device->failure);
+}
+
+gpu_status check_same_device(const gpu_device *device, const gpu_object *object, const char *what)
+{
+    if (object->device == device)
+        return GPU_OK;
+    return gpu_fail(GPU_ERR_INVALID,
+                    "the %s was made from another device handle (%s) than this (%s)", what,
+                    object->device->info.selector, device->info.selector);
+}

@@ -1,0 +1,75 @@
+/* Everything that the library asks of the operating system. */
+#ifndef TANDEM_CORE_OS_H
+#define TANDEM_CORE_OS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A recursive lock. */
+typedef struct os_mutex {
+    _Alignas(8) unsigned char opaque[64];
+} os_mutex;
+
+void os_mutex_init(os_mutex *mutex);
+void os_mutex_destroy(os_mutex *mutex);
+void os_lock(os_mutex *mutex);
+bool os_try_lock(os_mutex *mutex);
+void os_unlock(os_mutex *mutex);
+
+/* Locks of process-wide state, which need no initialising. They are taken in this order. */
+typedef enum os_global {
+    OS_GLOBAL_PROBE,
+    OS_GLOBAL_LIBRARIES,
+    OS_GLOBAL_LOG,
+    OS_GLOBAL_COUNT
+} os_global;
+
+os_mutex *os_global_mutex(os_global which);
+
+uint64_t os_now_ns(void);
+void os_sleep_ns(uint64_t duration);
+
+/* The variable's value; NULL if it is unset or empty. */
+const char *os_variable(const char *name);
+
+/* Gives this thread the "C" locale until os_locale_restore() is handed the result. */
+void *os_locale_use_c(void);
+void os_locale_restore(void *previous);
+
+/* Libraries stay loaded for the life of the process. NULL on failure; os_library_error() says why.
+ */
+void *os_library_open(const char *path);
+void *os_library_if_loaded(const char *name);
+const char *os_library_error(void);
+/* Stores the function's address in the function pointer at `slot`. */
+bool os_library_function(void *library, const char *name, void *slot);
+
+/* The folder for this user's caches; false if there is none or it does not fit. */
+bool os_user_cache_directory(char *path, size_t capacity);
+bool os_make_directories(const char *path);
+
+/* A regular file's contents, to be freed; NULL if it is unreadable or larger than `limit`. */
+void *os_file_read(const char *path, size_t limit, size_t *size);
+
+typedef struct os_bytes {
+    const void *data;
+    size_t size;
+} os_bytes;
+
+/* Writes a sibling named `path` plus a suffix, then renames it: readers see all or nothing. */
+bool os_file_replace(const char *path, const os_bytes *parts, size_t count);
+bool os_file_remove(const char *path);
+void os_file_touch(const char *path);
+
+typedef struct os_file {
+    const char *name;
+    uint64_t size;
+    int64_t modified; /* Seconds. */
+} os_file;
+
+/* Calls `visit` for each regular file of a folder. */
+void os_list_files(const char *directory, void (*visit)(void *user, const os_file *file),
+                   void *user);
+
+#endif

@@ -1,0 +1,205 @@
+/* Probing the backends, and choosing a device by selector. */
+#include "core/bytes.h"
+#include "core/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct probe_result {
+    bool done;
+    size_t count;
+    gpu_device_info devices[MAX_BACKEND_DEVICES];
+    char reason[1024]; /* Why there are none. */
+} probe_result;
+
+typedef struct candidate {
+    size_t backend;
+    size_t index;
+    const gpu_device_info *info;
+} candidate;
+
+typedef struct ranking {
+    size_t count;
+    candidate best_first[MAX_BACKENDS * MAX_BACKEND_DEVICES];
+} ranking;
+
+#define ANY_BACKEND SIZE_MAX
+
+static void run_probe(const backend_entry *entry, probe_result *result)
+{
+    if (!entry->backend) {
+        snprintf(result->reason, sizeof result->reason, "this build of Tandem leaves it out");
+    } else if (entry->backend->probe(result->devices, &result->count) != GPU_OK) {
+        result->count = 0;
+        snprintf(result->reason, sizeof result->reason, "%s", gpu_last_error());
+    }
+    for (size_t i = 0; i < result->count; i++) {
+        gpu_device_info *info = &result->devices[i];
+        snprintf(info->backend, sizeof info->backend, "%s", entry->name);
+        snprintf(info->selector, sizeof info->selector, "%s:%zu", entry->name, i);
+    }
+}
+
+static const probe_result *probe(size_t backend)
+{
+    static probe_result results[MAX_BACKENDS];
+    os_mutex *lock = os_global_mutex(OS_GLOBAL_PROBE);
+    os_lock(lock);
+    if (!results[backend].done)
+        run_probe(&backend_table[backend], &results[backend]);
+    results[backend].done = true;
+    os_unlock(lock);
+    return &results[backend];
+}
+
+static void rank_devices(size_t only_backend, ranking *ranked)
+{
+    ranked->count = 0;
+    for (int kind = GPU_DEVICE_DISCRETE; kind <= GPU_DEVICE_SOFTWARE; kind++) {
+        for (size_t backend = 0; gpu_backend_name(backend); backend++) {
+            if (only_backend != ANY_BACKEND && only_backend != backend)
+                continue;
+            const probe_result *found = probe(backend);
+            for (size_t i = 0; i < found->count; i++)
+                if ((int)found->devices[i].kind == kind)
+                    ranked->best_first[ranked->count++] =
+                        (candidate){backend, i, &found->devices[i]};
+        }
+    }
+}
+
+/* Unlike tolower(), the same in every locale. */
+static int ascii_lower(char c)
+{
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+static bool starts_like(const char *text, const char *prefix, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        if (ascii_lower(text[i]) != ascii_lower(prefix[i]))
+            return false;
+    return true;
+}
+
+static bool name_holds(const char *name, const char *part)
+{
+    for (; *name; name++)
+        if (starts_like(name, part, strlen(part)))
+            return true;
+    return false;
+}
+
+static gpu_status find_backend(const char *name, size_t length, size_t *backend)
+{
+    char known[128] = "";
+    for (*backend = 0; gpu_backend_name(*backend); ++*backend) {
+        const char *other = gpu_backend_name(*backend);
+        if (strlen(other) == length && starts_like(other, name, length))
+            return GPU_OK;
+        size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", other);
+    }
+    return gpu_fail(GPU_ERR_INVALID, "\"%.*s\" is not a backend; the backends are %s", (int)length,
+                    name, known);
+}
+
+/* One clause for each backend in question: its devices, or why it has none. */
+static void describe_backends(size_t only_backend, bytes *text)
+{
+    for (size_t backend = 0; gpu_backend_name(backend); backend++) {
+        if (only_backend != ANY_BACKEND && only_backend != backend)
+            continue;
+        const probe_result *found = probe(backend);
+        bytes_print(text, "%s%s: %s", text->size ? "; " : "", gpu_backend_name(backend),
+                    found->count ? "found " : found->reason);
+        for (size_t i = 0; i < found->count; i++)
+            bytes_print(text, "%s%s (%s)", i ? ", " : "", found->devices[i].selector,
+                        found->devices[i].name);
+    }
+}
+
+static const candidate *match(const ranking *ranked, const char *filter)
+{
+    /* Longer runs of digits are model numbers, as in "cuda:4090". */
+    size_t digits = strspn(filter, "0123456789");
+    bool is_index = digits > 0 && digits <= 2 && !filter[digits];
+    for (size_t i = 0; i < ranked->count; i++) {
+        const candidate *next = &ranked->best_first[i];
+        if (is_index ? next->index == strtoul(filter, NULL, 10)
+                     : !*filter || name_holds(next->info->name, filter))
+            return next;
+    }
+    return NULL;
+}
+
+gpu_status gpu_device_open(const char *selector, gpu_device **out)
+{
+    REQUIRE(out);
+    *out = NULL;
+    if (!selector || !*selector)
+        selector = os_variable("TANDEM_DEVICE");
+
+    size_t backend = ANY_BACKEND;
+    const char *filter = "";
+    if (selector) {
+        size_t length = strcspn(selector, ":");
+        GPU_TRY(find_backend(selector, length, &backend));
+        filter = selector + length + (selector[length] == ':');
+    }
+    ranking ranked;
+    rank_devices(backend, &ranked);
+    const candidate *chosen = match(&ranked, filter);
+
+    bytes found = {0};
+    describe_backends(backend, &found);
+    const char *detail = found.failed ? "" : found.data;
+    if (!chosen && selector)
+        set_error("no device matches \"%s\". %s", selector, detail);
+    else if (!chosen)
+        set_error("no device was found. %s", detail);
+    else if (chosen->info->kind == GPU_DEVICE_SOFTWARE && !*filter)
+        gpu_log(GPU_LOG_WARNING,
+                "no GPU was found, so this runs slowly on the CPU. If there is one, its driver is "
+                "missing or hidden from this process. %s",
+                detail);
+    bytes_free(&found);
+    if (!chosen)
+        return GPU_ERR_UNAVAILABLE;
+    return device_create(backend_table[chosen->backend].backend, chosen->index, chosen->info, out);
+}
+
+const char *gpu_backend_name(size_t index)
+{
+    return index < MAX_BACKENDS ? backend_table[index].name : NULL;
+}
+
+gpu_status gpu_backend_check(const char *backend)
+{
+    REQUIRE(backend);
+    size_t index;
+    GPU_TRY(find_backend(backend, strlen(backend), &index));
+    const probe_result *found = probe(index);
+    return found->count ? GPU_OK : gpu_fail(GPU_ERR_UNAVAILABLE, "%s", found->reason);
+}
+
+size_t gpu_device_count(void)
+{
+    ranking ranked;
+    rank_devices(ANY_BACKEND, &ranked);
+    return ranked.count;
+}
+
+gpu_status gpu_device_describe(size_t index, gpu_device_info *info)
+{
+    REQUIRE(info);
+    ranking ranked;
+    rank_devices(ANY_BACKEND, &ranked);
+    if (index >= ranked.count)
+        return gpu_fail(GPU_ERR_RANGE, "there is no device %zu; the count is %zu", index,
+                        ranked.count);
+    gpu_device_info described = *ranked.best_first[index].info;
+    GPU_TRY(restrict_device_info(&described));
+    return WRITE_SIZED(gpu_device_info, info, &described);
+}

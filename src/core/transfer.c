@@ -1,0 +1,161 @@
+/* Writing, reading, copying and filling buffers. */
+#include "core/staging.h"
+
+#include <string.h>
+
+/* From here on, the overlap that a copy engine gives is worth a submission of its own. */
+#define BULK_COPY_BYTES MIB
+
+static gpu_status check_range(const gpu_stream *stream, const char *what, gpu_location at,
+                              size_t size)
+{
+    GPU_TRY(check_same_device(stream->object.device, &at.buffer->object, "buffer"));
+    /* Subtract, because offset + size could wrap. */
+    if (at.offset > at.buffer->size || size > at.buffer->size - at.offset)
+        return gpu_fail(GPU_ERR_RANGE, "%s: %zu bytes at offset %zu, but the buffer holds %zu",
+                        what, size, at.offset, at.buffer->size);
+    return GPU_OK;
+}
+
+/* Sets `batch` to the one that holds the copy. */
+static gpu_status queue_copy(gpu_stream *stream, gpu_location target, gpu_location source,
+                             size_t size, uint64_t *batch)
+{
+    bool bulk = size >= BULK_COPY_BYTES && target.buffer->memory != source.buffer->memory &&
+                !stream->recording;
+    if (bulk && stream->load.commands)
+        GPU_TRY(stream_submit(stream));
+    *batch = stream->open_batch;
+    GPU_TRY(stream_use_buffer(stream, target.buffer));
+    GPU_TRY(stream_use_buffer(stream, source.buffer));
+    GPU_TRY(stream_backend(stream)->copy(stream, target, source, size, bulk));
+    GPU_TRY(stream_count(stream, 2 * (uint64_t)size));
+    return bulk ? stream_submit(stream) : GPU_OK;
+}
+
+static gpu_status upload(gpu_stream *stream, gpu_location target, const char *source, size_t size)
+{
+    for (size_t done = 0; done < size && !stream->dry_run; done += STAGING_BLOCK_BYTES) {
+        size_t part = MIN(size - done, STAGING_BLOCK_BYTES);
+        gpu_location room;
+        uint64_t batch;
+        GPU_TRY(staging_take(stream, part, &room));
+        memcpy(staging_host(room), source + done, part);
+        GPU_TRY(queue_copy(stream, location_plus(target, done), room, part, &batch));
+        staging_used_by(stream, batch);
+    }
+    return GPU_OK;
+}
+
+gpu_status gpu_buffer_write(gpu_stream *stream, gpu_buffer *buffer, size_t offset,
+                            const void *source, size_t size)
+{
+    REQUIRE(stream);
+    REQUIRE(buffer);
+    if (size)
+        REQUIRE(source);
+    gpu_location target = {buffer, offset};
+    GPU_TRY(check_range(stream, "write", target, size));
+    RETURN_LOCKED(stream, upload(stream, target, source, size));
+}
+
+typedef struct download_part {
+    gpu_location room;
+    uint64_t batch;
+    char *target;
+    size_t size;
+} download_part;
+
+static gpu_status collect(gpu_stream *stream, const download_part *part)
+{
+    if (part->size) {
+        GPU_TRY(stream_wait_batch(stream, part->batch));
+        memcpy(part->target, staging_host(part->room), part->size);
+    }
+    return GPU_OK;
+}
+
+static gpu_status download(gpu_stream *stream, char *target, gpu_location source, size_t size)
+{
+    GPU_TRY(stream_require_live(stream, "a read"));
+    /* The device fills one block while the host empties the one before. */
+    download_part previous = {0};
+    for (size_t done = 0; done < size; done += STAGING_BLOCK_BYTES) {
+        download_part part = {.target = target + done,
+                              .size = MIN(size - done, STAGING_BLOCK_BYTES)};
+        GPU_TRY(staging_take(stream, part.size, &part.room));
+        GPU_TRY(queue_copy(stream, part.room, location_plus(source, done), part.size, &part.batch));
+        staging_used_by(stream, part.batch);
+        GPU_TRY(collect(stream, &previous));
+        previous = part;
+    }
+    GPU_TRY(stream_finish(stream));
+    return collect(stream, &previous);
+}
+
+gpu_status gpu_buffer_read(gpu_stream *stream, gpu_buffer *buffer, size_t offset, void *target,
+                           size_t size)
+{
+    REQUIRE(stream);
+    REQUIRE(buffer);
+    if (size)
+        REQUIRE(target);
+    gpu_location source = {buffer, offset};
+    GPU_TRY(check_range(stream, "read", source, size));
+    RETURN_LOCKED(stream, download(stream, target, source, size));
+}
+
+gpu_status gpu_buffer_copy(gpu_stream *stream, gpu_buffer *target, size_t target_offset,
+                           gpu_buffer *source, size_t source_offset, size_t size)
+{
+    REQUIRE(stream);
+    REQUIRE(target);
+    REQUIRE(source);
+    gpu_location to = {target, target_offset}, from = {source, source_offset};
+    GPU_TRY(check_range(stream, "copy target", to, size));
+    GPU_TRY(check_range(stream, "copy source", from, size));
+    if (target == source && to.offset < from.offset + size && from.offset < to.offset + size)
+        return gpu_fail(GPU_ERR_INVALID,
+                        "copy: %zu bytes at offsets %zu and %zu overlap; go through another buffer",
+                        size, target_offset, source_offset);
+    uint64_t batch;
+    RETURN_LOCKED(stream,
+                  size && !stream->dry_run ? queue_copy(stream, to, from, size, &batch) : GPU_OK);
+}
+
+/* Devices fill whole words, so the bytes before the first and after the last are written. */
+static gpu_status fill(gpu_stream *stream, gpu_location target, size_t size, uint32_t word)
+{
+    size_t head = MIN(size, (sizeof word - target.offset % sizeof word) % sizeof word);
+    size_t middle = (size - head) / sizeof word * sizeof word;
+    GPU_TRY(upload(stream, target, (const char *)&word, head));
+    if (middle && !stream->dry_run) {
+        GPU_TRY(stream_use_buffer(stream, target.buffer));
+        GPU_TRY(stream_backend(stream)->fill(stream, location_plus(target, head), middle, word));
+        GPU_TRY(stream_count(stream, middle));
+    }
+    return upload(stream, location_plus(target, head + middle), (const char *)&word,
+                  size - head - middle);
+}
+
+gpu_status gpu_buffer_fill(gpu_stream *stream, gpu_buffer *buffer, size_t offset, size_t size,
+                           const void *pattern, size_t pattern_size)
+{
+    REQUIRE(stream);
+    REQUIRE(buffer);
+    REQUIRE(pattern);
+    if (pattern_size != 1 && pattern_size != 2 && pattern_size != 4)
+        return gpu_fail(GPU_ERR_INVALID, "fill: the pattern has %zu bytes; it must have 1, 2 or 4",
+                        pattern_size);
+    gpu_location target = {buffer, offset};
+    GPU_TRY(check_range(stream, "fill", target, size));
+    if (offset % pattern_size || size % pattern_size)
+        return gpu_fail(
+            GPU_ERR_MISALIGNED,
+            "fill: offset %zu and size %zu must be multiples of the pattern's %zu bytes", offset,
+            size, pattern_size);
+    uint32_t word = 0;
+    for (size_t at = 0; at < sizeof word; at += pattern_size)
+        memcpy((char *)&word + at, pattern, pattern_size);
+    RETURN_LOCKED(stream, fill(stream, target, size, word));
+}

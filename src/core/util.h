@@ -1,0 +1,48 @@
+/* Small arithmetic and array helpers. */
+#ifndef TANDEM_CORE_UTIL_H
+#define TANDEM_CORE_UTIL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+#define KIB (UINT64_C(1) << 10)
+#define MIB (UINT64_C(1) << 20)
+#define GIB (UINT64_C(1) << 30)
+
+#ifdef __GNUC__
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#else
+#define PRINTF_LIKE(format_at, first_at)
+#endif
+
+static inline uint64_t ceil_div(uint64_t value, uint64_t divisor)
+{
+    return value / divisor + (value % divisor != 0);
+}
+
+static inline uint64_t round_up(uint64_t value, uint64_t multiple)
+{
+    return ceil_div(value, multiple) * multiple;
+}
+
+static inline uint64_t magnitude(int64_t value)
+{
+    return value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+}
+
+/* Multiplies in place; false, with no change, if the product would not fit an int64_t. */
+static inline bool multiply_within_int64(uint64_t *value, uint64_t factor)
+{
+    /* Spares the division on the path of every launch. */
+    bool small = (*value | factor) >> 31 == 0;
+    if (!small && factor && *value > INT64_MAX / factor)
+        return false;
+    *value *= factor;
+    return true;
+}
+
+#endif

@@ -1,0 +1,32 @@
+/* A compiled kernel. */
+#ifndef TANDEM_KERNEL_KERNEL_H
+#define TANDEM_KERNEL_KERNEL_H
+
+#include "core/bytes.h"
+#include "core/stream.h"
+#include "kernel/fields.h"
+
+struct gpu_kernel {
+    gpu_object object;
+    void *impl;
+    char name[64];
+    gpu_language language;
+    uint32_t group_size[3];
+    params_layout params;
+};
+
+/* GPU_ERR_UNSUPPORTED if the kernel's group, or its shared memory, is beyond the device. */
+gpu_status kernel_check_resources(const gpu_kernel *kernel, uint64_t shared_bytes);
+
+/* Lints a portable kernel and surrounds it with its preludes. */
+gpu_status assemble_portable(const gpu_kernel *kernel, const gpu_kernel_params *params,
+                             const char *source, bytes *text);
+
+/* Gives the output of `compile` for `code`, from the disk cache if it is there. `compiler` names
+ * the compiler, its version and all its options. */
+typedef gpu_status (*kernel_compiler)(const gpu_kernel *kernel, const kernel_code *code,
+                                      bytes *binary);
+gpu_status compile_cached(const gpu_kernel *kernel, const kernel_code *code, const char *compiler,
+                          kernel_compiler compile, bytes *binary);
+
+#endif

@@ -1,0 +1,108 @@
+/* Launching a kernel: filling in its addresses, and splitting grids that the device cannot take. */
+#include "kernel/kernel.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* What a thread is taken to move, for bounding a submission. */
+#define BYTES_PER_THREAD 64
+
+static gpu_status check_launch(const gpu_stream *stream, const gpu_kernel *kernel,
+                               const gpu_launch *launch)
+{
+    const gpu_device *device = stream->object.device;
+    GPU_TRY(check_same_device(device, &kernel->object, "kernel"));
+    if (launch->params_size != kernel->params.size || (launch->params_size && !launch->params))
+        return gpu_fail(GPU_ERR_INVALID, "kernel %s: its params take %zu bytes, and %zu were given",
+                        kernel->name, kernel->params.size,
+                        launch->params ? launch->params_size : 0);
+    if (launch->buffer_count != kernel->params.address_count ||
+        (launch->buffer_count && !launch->buffers))
+        return gpu_fail(GPU_ERR_INVALID, "kernel %s: it takes %zu buffers, and %zu were given",
+                        kernel->name, kernel->params.address_count,
+                        launch->buffers ? launch->buffer_count : 0);
+
+    for (size_t i = 0; i < launch->buffer_count; i++) {
+        gpu_location at = launch->buffers[i];
+        if (!at.buffer)
+            continue;
+        GPU_TRY(check_same_device(device, &at.buffer->object, "buffer"));
+        if (at.offset > at.buffer->size)
+            return gpu_fail(GPU_ERR_RANGE, "kernel %s: offset %zu is past buffer %zu, of %zu bytes",
+                            kernel->name, at.offset, i, at.buffer->size);
+    }
+    for (int axis = 0; axis < 3; axis++) {
+        uint32_t most = kernel->language == GPU_LANGUAGE_PORTABLE
+                            ? UINT32_MAX
+                            : device->info.max_group_count[axis];
+        if (launch->groups[axis] > most)
+            return gpu_fail(GPU_ERR_UNSUPPORTED,
+                            "kernel %s: %" PRIu64 " groups on axis %d; the most is %u",
+                            kernel->name, launch->groups[axis], axis, most);
+    }
+    return GPU_OK;
+}
+
+static gpu_status dispatch_part(gpu_stream *stream, gpu_kernel *kernel, const gpu_launch *launch,
+                                const kernel_dispatch *part)
+{
+    GPU_TRY(stream_use(stream, &kernel->object));
+    for (size_t i = 0; i < launch->buffer_count; i++)
+        if (launch->buffers[i].buffer)
+            GPU_TRY(stream_use_buffer(stream, launch->buffers[i].buffer));
+    GPU_TRY(stream_backend(stream)->dispatch(stream, kernel, part));
+
+    uint64_t traffic = BYTES_PER_THREAD;
+    for (int axis = 0; axis < 3; axis++)
+        if (!multiply_within_int64(&traffic,
+                                   (uint64_t)part->groups[axis] * kernel->group_size[axis]))
+            traffic = INT64_MAX;
+    return stream_count(stream, traffic);
+}
+
+/* Moves to the next part of the grid, as an odometer does; false after the last. */
+static bool next_part(kernel_dispatch *part, const uint64_t total[3])
+{
+    for (int axis = 0; axis < 3; axis++) {
+        part->first_group[axis] += part->groups[axis];
+        if (part->first_group[axis] < total[axis])
+            return true;
+        part->first_group[axis] = 0;
+    }
+    return false;
+}
+
+static gpu_status dispatch_grid(gpu_stream *stream, gpu_kernel *kernel, const gpu_launch *launch)
+{
+    if (launch->groups[0] == 0 || stream->dry_run)
+        return GPU_OK;
+    _Alignas(8) unsigned char params[GPU_MAX_PARAMS_BYTES];
+    if (launch->params_size)
+        memcpy(params, launch->params, launch->params_size);
+    for (size_t i = 0; i < launch->buffer_count; i++) {
+        gpu_address address = location_address(launch->buffers[i]);
+        memcpy(params + kernel->params.address_offsets[i], &address, sizeof address);
+    }
+
+    const uint32_t *most = stream->object.device->info.max_group_count;
+    const uint64_t total[3] = {launch->groups[0], MAX(launch->groups[1], 1),
+                               MAX(launch->groups[2], 1)};
+    kernel_dispatch part = {.params = params};
+    do {
+        for (int axis = 0; axis < 3; axis++)
+            part.groups[axis] = (uint32_t)MIN(total[axis] - part.first_group[axis], most[axis]);
+        GPU_TRY(dispatch_part(stream, kernel, launch, &part));
+    } while (next_part(&part, total));
+    return GPU_OK;
+}
+
+gpu_status gpu_kernel_launch(gpu_stream *stream, gpu_kernel *kernel, const gpu_launch *launch)
+{
+    REQUIRE(stream);
+    REQUIRE(kernel);
+    REQUIRE(launch);
+    gpu_launch wanted;
+    GPU_TRY(READ_SIZED(gpu_launch, &wanted, launch));
+    GPU_TRY(check_launch(stream, kernel, &wanted));
+    RETURN_LOCKED(stream, dispatch_grid(stream, kernel, &wanted));
+}

@@ -1,0 +1,198 @@
+#include "kernel/lint.h"
+
+#include "core/error.h"
+#include "kernel/lexer.h"
+
+#include <tandem/device.h>
+#include <tandem/kernel.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+#define TYPES                                                                                      \
+    "bool int uint int32_t uint32_t int64_t uint64_t gpu_address float double vec2 vec3 vec4 "     \
+    "dvec2 dvec3 dvec4 ivec2 ivec3 ivec4 uvec2 uvec3 uvec4"
+
+/* All that may come before a parenthesis, besides the source's own functions and macros. */
+static const char callable[] =
+    TYPES " if else for while switch case return defined elif barrier group_id local_id "
+          "local_index global_id load_* store_* atomic_* shared_atomic_* subgroup_* f16_* bf16_* "
+          "f32_* f64_* abs min max clamp min_nan max_nan rem floor ceil trunc round_even fma sqrt "
+          "div_exact exp expm1 log log1p pow sin cos tanh erf isnan isinf bit_count";
+
+static const struct {
+    const char *names;
+    const char *advice;
+} refused_names[] = {
+    {"gl_* threadIdx blockIdx blockDim gridDim warpSize __* asm layout uniform precise",
+     "belongs to one backend"},
+    {"in out inout", "passes arguments differently on each backend; use INOUT(type)"},
+    {"int8_t uint8_t int16_t uint16_t float16_t char short half",
+     "is narrower than 32 bits; loads widen and stores narrow"},
+    {"long unsigned signed size_t", "is not a type here; use int, uint, int64_t or uint64_t"},
+    {"input output buffer filter active common partition sample patch flat smooth attribute "
+     "varying centroid coherent restrict readonly writeonly invariant resource fixed cast "
+     "external interface superp lowp mediump highp precision discard subroutine noinline auto "
+     "class template this new delete operator namespace using public private protected friend "
+     "virtual register static extern inline volatile typedef union enum goto sizeof try catch "
+     "throw and or not xor",
+     "is reserved by GLSL or C++"},
+};
+
+typedef struct scan {
+    const char *source;
+    token previous;
+    int braces;
+    int parentheses;
+    int conditionals;   /* The depth of #if. */
+    int directive_line; /* Where the latest directive starts. */
+    int condition_line; /* Where the latest #if or #elif starts. */
+    bool in_main;
+} scan;
+
+static gpu_status refuse(token at, const char *advice)
+{
+    return gpu_fail(GPU_ERR_COMPILE, "line %d: \"%.*s\" %s", at.line, at.length, at.text, advice);
+}
+
+static gpu_status check_number(const scan *state, token number)
+{
+    token suffix = number_suffix(number);
+    if (number_is_real(number)) {
+        if (!token_among(suffix, "f lf"))
+            return refuse(number, "needs the suffix f, or lf for double precision");
+    } else if (suffix.length && !token_among(suffix, "u l ul")) {
+        return refuse(number, "has a suffix other than u, l or ul");
+    } else if (!token_among(suffix, "l ul") && number.line != state->condition_line &&
+               strtoull(number.text, NULL, 0) > (suffix.length ? UINT32_MAX : INT32_MAX)) {
+        return refuse(number, "does not fit its type; add the suffix u, l or ul");
+    }
+    return GPU_OK;
+}
+
+static bool is_macro_name(token name)
+{
+    return strcspn(name.text, "abcdefghijklmnopqrstuvwxyz") >= (size_t)name.length;
+}
+
+/* Whether a name that follows `before` is being declared, as in "float name" or "#define name". */
+static bool declares(token before)
+{
+    return before.kind == TOKEN_NAME && !token_among(before, "return else case do if elif");
+}
+
+static bool is_declared(const char *source, token name, bool as_function)
+{
+    token before = {0};
+    for (token at = first_token(source); at.text <= name.text; before = at, at = next_token(at))
+        if (tokens_equal(at, name) && declares(before) &&
+            (!as_function || token_is(next_token(at), "(") || token_is(before, "define")))
+            return true;
+    return false;
+}
+
+static bool is_swizzle(token member)
+{
+    size_t length = (size_t)member.length;
+    return length <= 4 &&
+           ((length > 1 && strspn(member.text, "xyzw") == length) ||
+            strspn(member.text, "rgba") == length || strspn(member.text, "stpq") == length);
+}
+
+static gpu_status check_name(const scan *state, token name)
+{
+    for (size_t i = 0; i < COUNT_OF(refused_names); i++)
+        if (token_among(name, refused_names[i].names))
+            return refuse(name, refused_names[i].advice);
+
+    token next = next_token(name);
+    if (token_among(name, "params group_id global_id") && state->braces > 0 && !state->in_main)
+        return refuse(name, "is visible in main() alone; pass its value as an argument");
+    if (token_is(state->previous, "(") && token_is(next, ")") && token_among(name, TYPES)) {
+        /* INOUT(float) is told from a cast by the name just before its parenthesis. */
+        const char *before = state->previous.text - 1;
+        if (before < state->source || *before < 'A' || *before > 'Z')
+            return refuse(name, "is used as a C cast; write type(value)");
+    }
+    if (token_is(next, "(") && !token_among(name, callable) && !is_macro_name(name) &&
+        !is_declared(state->source, name, true))
+        return refuse(name, "is not a function of the subset, nor defined above");
+    if (token_is(next, "[") && declares(state->previous) && state->braces == 0 &&
+        state->parentheses > 0)
+        return refuse(name, "would be copied by one backend and shared by the other; use "
+                            "INOUT_ARRAY(type, name, length)");
+    return GPU_OK;
+}
+
+static gpu_status check_member(const scan *state, token member, token owner)
+{
+    if (is_swizzle(member) && !token_is(owner, "params") &&
+        !is_declared(state->source, member, false))
+        return refuse(member, "is a swizzle; vectors have .x, .y, .z and .w alone");
+    return GPU_OK;
+}
+
+static gpu_status follow_directive(scan *state, token directive)
+{
+    state->directive_line = directive.line;
+    if (!token_among(directive, "define undef if ifdef ifndef elif else endif error"))
+        return refuse(directive, "is not a directive of the subset");
+    if (token_among(directive, "if elif"))
+        state->condition_line = directive.line;
+    state->conditionals += token_among(directive, "if*") - token_is(directive, "endif");
+    return GPU_OK;
+}
+
+static gpu_status follow_symbol(scan *state, token symbol)
+{
+    char c = symbol.text[0];
+    state->braces += (c == '{') - (c == '}');
+    state->parentheses += (c == '(') - (c == ')');
+    if (c == '}' && state->braces == 0)
+        state->in_main = false;
+    if (c == '%' && symbol.line != state->condition_line)
+        return refuse(symbol, "differs between backends for negative values; use rem(a, b)");
+    if (c == '#' && state->previous.line != symbol.line)
+        return follow_directive(state, next_token(symbol));
+    if (c == '.')
+        return check_member(state, next_token(symbol), state->previous);
+    return GPU_OK;
+}
+
+static uint64_t capabilities_used(token at)
+{
+    if (token_among(at, "atomic_add_u64 atomic_cas_u64"))
+        return GPU_CAP_ATOMIC64;
+    if (token_is(at, "atomic_add_f64"))
+        return GPU_CAP_ATOMIC64 | GPU_CAP_F64;
+    bool is_f64 = at.kind == TOKEN_NUMBER
+                      ? token_is(number_suffix(at), "lf")
+                      : token_among(at, "double dvec* load_f64* store_f64* f64_*");
+    return is_f64 ? GPU_CAP_F64 : 0;
+}
+
+gpu_status lint_source(const char *source, uint64_t *needs)
+{
+    scan state = {.source = source, .previous = {.text = ""}};
+    for (token at = first_token(source); at.kind != TOKEN_END; at = next_token(at)) {
+        if (token_is(at, "main") && token_is(state.previous, "void"))
+            state.in_main = true;
+        if (state.conditionals == 0 && at.line != state.directive_line)
+            *needs |= capabilities_used(at);
+        if (at.kind == TOKEN_NUMBER)
+            GPU_TRY(check_number(&state, at));
+        else if (at.kind == TOKEN_NAME)
+            GPU_TRY(check_name(&state, at));
+        else
+            GPU_TRY(follow_symbol(&state, at));
+        state.previous = at;
+    }
+    return GPU_OK;
+}
+
+gpu_status gpu_kernel_lint(const char *source)
+{
+    REQUIRE(source);
+    uint64_t needs = 0;
+    return lint_source(source, &needs);
+}

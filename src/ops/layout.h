@@ -1,0 +1,17 @@
+/* The kernels behind copies, shifts and scaling. The views have been checked, and the stream is
+ * locked. */
+#ifndef TANDEM_OPS_LAYOUT_H
+#define TANDEM_OPS_LAYOUT_H
+
+#include "core/tensor.h"
+
+gpu_status layout_copy(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in);
+
+/* Rolls each axis of the mask by half its length: forward and rounded down, as fftshift does, or
+ * back again. */
+gpu_status layout_roll(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in,
+                       unsigned axis_mask, bool back);
+
+gpu_status layout_scale(gpu_stream *stream, const gpu_tensor *tensor, double factor);
+
+#endif
