@@ -1,0 +1,13 @@
+if(TANDEM_CUDA)
+    include(third_party/cuda.cmake)
+endif()
+if(NOT have_cuda)
+    return()
+endif()
+
+set(here ${CMAKE_CURRENT_LIST_DIR})
+file(GLOB sources CONFIGURE_DEPENDS ${here}/*.c)
+target_sources(tandem_objects PRIVATE ${sources})
+target_link_libraries(tandem_objects PUBLIC tandem_cuda_headers)
+tandem_embed(tandem_objects cuda_prelude_text ${here}/prelude.cuh)
+tandem_embed(tandem_objects cuda_epilogue_text ${here}/epilogue.cuh)

@@ -1,0 +1,117 @@
+#include "cuda/libraries.h"
+
+#include "core/bytes.h"
+#include "core/os.h"
+
+#include <tandem/kernel.h>
+
+#include <stdio.h>
+#include <string.h>
+
+cuda_functions cuda;
+
+typedef struct function_entry {
+    const char *symbol;
+    void *slot;
+} function_entry;
+
+#define ENTRY(name) {GPU_TEXT(name), &cuda.name},
+
+static const struct {
+    const char *title;
+    const char *files[2]; /* Of CUDA 13, then of CUDA 12. */
+    const function_entry *functions;
+} libraries[LIBRARY_COUNT] = {
+    {"the NVIDIA driver", {NULL, "libcuda.so.1"}, (function_entry[]){DRIVER_FUNCTIONS(ENTRY){0}}},
+    {"NVRTC", {"libnvrtc.so.13", "libnvrtc.so.12"}, (function_entry[]){NVRTC_FUNCTIONS(ENTRY){0}}},
+    {"cuFFT", {"libcufft.so.12", "libcufft.so.11"}, (function_entry[]){CUFFT_FUNCTIONS(ENTRY){0}}},
+    {"cuBLAS",
+     {"libcublas.so.13", "libcublas.so.12"},
+     (function_entry[]){CUBLAS_FUNCTIONS(ENTRY){0}}},
+};
+
+/* The toolkit's folders, in order. One with neither field set is the loader's own search. */
+static const struct {
+    const char *variable;
+    const char *folder;
+} toolkits[] = {
+    {"CUDA_PATH", NULL},       {"CUDA_HOME", NULL}, {NULL, NULL},
+    {NULL, "/usr/local/cuda"}, {NULL, "/opt/cuda"}, {"CONDA_PREFIX", NULL},
+};
+
+static void *open_in(const char *root, const char *file)
+{
+    static const char *const subfolders[] = {"lib64", "lib"};
+    void *handle = NULL;
+    for (size_t i = 0; !handle && i < COUNT_OF(subfolders); i++) {
+        char path[4096];
+        snprintf(path, sizeof path, "%s/%s/%s", root, subfolders[i], file);
+        handle = os_library_open(path);
+    }
+    return handle;
+}
+
+static void *search(cuda_library library, bytes *tried)
+{
+    /* A driver cannot run the libraries of a newer major release. */
+    int driver_version = 13000;
+    if (cuda.cuDriverGetVersion)
+        cuda.cuDriverGetVersion(&driver_version);
+    const char *const *files = libraries[library].files;
+    size_t first = files[0] && driver_version >= 13000 ? 0 : 1;
+    void *handle = NULL;
+    for (size_t i = first; !handle && i < 2; i++) {
+        bytes_print(tried, "%s%s", i > first ? " and " : "", files[i]);
+        handle = os_library_if_loaded(files[i]);
+    }
+    const char *joint = " in ";
+    for (size_t place = 0; !handle && place < COUNT_OF(toolkits); place++) {
+        const char *variable = toolkits[place].variable;
+        const char *root = variable ? os_variable(variable) : toolkits[place].folder;
+        /* The driver is no part of a toolkit, which has only a stub of it. */
+        if ((variable && !root) || (root && library == LIBRARY_DRIVER))
+            continue;
+        bytes_print(tried, "%s%s", joint, root ? root : "the loader's path");
+        joint = ", ";
+        for (size_t i = first; !handle && i < 2; i++)
+            handle = root ? open_in(root, files[i]) : os_library_open(files[i]);
+    }
+    return handle;
+}
+
+static bool find_function(void *handle, const function_entry *entry)
+{
+    /* Drivers before 12.8 have only the first version, which takes the same arguments. */
+    return os_library_function(handle, entry->symbol, entry->slot) ||
+           (strcmp(entry->symbol, "cuEventElapsedTime_v2") == 0 &&
+            os_library_function(handle, "cuEventElapsedTime", entry->slot));
+}
+
+static gpu_status load(cuda_library library)
+{
+    const char *title = libraries[library].title;
+    bytes tried = {0};
+    void *handle = search(library, &tried);
+    if (!handle)
+        set_error("%s is not installed: looked for %s%s", title, tried.failed ? "it" : tried.data,
+                  library == LIBRARY_DRIVER ? "" : ". Set CUDA_PATH to a CUDA 12 or 13 toolkit");
+    bytes_free(&tried);
+    if (!handle)
+        return GPU_ERR_UNAVAILABLE;
+    for (const function_entry *entry = libraries[library].functions; entry->symbol; entry++)
+        if (!find_function(handle, entry))
+            return gpu_fail(GPU_ERR_UNAVAILABLE, "%s lacks %s; it must be of CUDA 12 or newer",
+                            title, entry->symbol);
+    return GPU_OK;
+}
+
+gpu_status cuda_load(cuda_library library)
+{
+    static bool loaded[LIBRARY_COUNT];
+    os_mutex *lock = os_global_mutex(OS_GLOBAL_LIBRARIES);
+    os_lock(lock);
+    gpu_status status = loaded[library] ? GPU_OK : load(library);
+    loaded[library] = status == GPU_OK;
+    os_unlock(lock);
+    return status;
+}

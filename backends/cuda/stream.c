@@ -1,0 +1,98 @@
+/* Streams and graphs. Commands reach the driver at once, and an event marks each batch's end. */
+#include "cuda/state.h"
+
+#include <stdlib.h>
+
+typedef struct cuda_stream {
+    CUstream handle;
+    CUevent batch_ends[STREAM_BATCHES];
+} cuda_stream;
+
+CUstream cuda_stream_handle(const gpu_stream *stream)
+{
+    return ((const cuda_stream *)stream->impl)->handle;
+}
+
+gpu_status cuda_stream_create(gpu_stream *stream)
+{
+    cuda_stream *impl = stream->impl = calloc(1, sizeof *impl);
+    if (!impl)
+        return fail_host_memory();
+    return CUDA_CALL(stream, cuStreamCreate(&impl->handle, CU_STREAM_NON_BLOCKING));
+}
+
+void cuda_stream_destroy(gpu_stream *stream)
+{
+    cuda_stream *impl = stream->impl;
+    if (impl->handle) {
+        CUDA_RELEASE(stream, cuStreamSynchronize(impl->handle));
+        CUDA_RELEASE(stream, cuStreamDestroy(impl->handle));
+    }
+    for (size_t i = 0; i < STREAM_BATCHES; i++)
+        if (impl->batch_ends[i])
+            CUDA_RELEASE(stream, cuEventDestroy(impl->batch_ends[i]));
+    free(impl);
+}
+
+gpu_status cuda_copy(gpu_stream *stream, gpu_location target, gpu_location source, size_t size,
+                     bool bulk)
+{
+    (void)bulk; /* The driver picks the engine. */
+    return CUDA_CALL(stream, cuMemcpyAsync(location_address(target), location_address(source), size,
+                                           cuda_stream_handle(stream)));
+}
+
+gpu_status cuda_fill(gpu_stream *stream, gpu_location target, size_t size, uint32_t word)
+{
+    return CUDA_CALL(stream, cuMemsetD32Async(location_address(target), word, size / sizeof word,
+                                              cuda_stream_handle(stream)));
+}
+
+gpu_status cuda_submit(gpu_stream *stream)
+{
+    cuda_stream *impl = stream->impl;
+    CUevent *end = &impl->batch_ends[stream->open_batch % STREAM_BATCHES];
+    if (!*end)
+        GPU_TRY(CUDA_CALL(stream, cuEventCreate(end, CU_EVENT_DISABLE_TIMING)));
+    return CUDA_CALL(stream, cuEventRecord(*end, impl->handle));
+}
+
+gpu_status cuda_batch_done(gpu_stream *stream, uint64_t batch, bool wait, bool *done)
+{
+    const cuda_stream *impl = stream->impl;
+    return cuda_query_event(stream, impl->batch_ends[batch % STREAM_BATCHES], wait, done);
+}
+
+gpu_status cuda_finish(gpu_stream *stream)
+{
+    return CUDA_CALL(stream, cuStreamSynchronize(cuda_stream_handle(stream)));
+}
+
+/* Relaxed, because scratch is allocated and kernels are loaded while recording. */
+gpu_status cuda_graph_begin(gpu_stream *stream, gpu_graph *graph)
+{
+    (void)graph;
+    return CUDA_CALL(
+        stream, cuStreamBeginCapture(cuda_stream_handle(stream), CU_STREAM_CAPTURE_MODE_RELAXED));
+}
+
+gpu_status cuda_graph_end(gpu_stream *stream, gpu_graph *graph)
+{
+    CUgraph captured = NULL;
+    CUgraphExec executable = NULL;
+    GPU_TRY(CUDA_CALL(stream, cuStreamEndCapture(cuda_stream_handle(stream), &captured)));
+    gpu_status status = CUDA_CALL(stream, cuGraphInstantiateWithFlags(&executable, captured, 0));
+    CUDA_RELEASE(stream, cuGraphDestroy(captured));
+    graph->impl = executable;
+    return status;
+}
+
+gpu_status cuda_graph_launch(gpu_stream *stream, gpu_graph *graph)
+{
+    return CUDA_CALL(stream, cuGraphLaunch(graph->impl, cuda_stream_handle(stream)));
+}
+
+void cuda_graph_destroy(gpu_graph *graph)
+{
+    CUDA_RELEASE(graph, cuGraphExecDestroy(graph->impl));
+}

@@ -1,0 +1,130 @@
+/* Buffers in device memory, in pinned memory, and in the caller's own. */
+#include "vulkan/state.h"
+
+#include <stdlib.h>
+
+#define HOST_HANDLE_TYPE VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
+#define HOST_ACCESS (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
+
+/* Every buffer serves the compute queues and the copy engines alike. */
+static VkBufferCreateInfo describe_buffer(const vk_adapter *adapter, VkDeviceSize size,
+                                          uint32_t families[2])
+{
+    families[0] = adapter->compute_family;
+    families[1] = adapter->copy_family;
+    return (VkBufferCreateInfo){
+        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+        .size = size,
+        .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
+                 VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
+        .sharingMode =
+            adapter->copy_queue_count ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+        .queueFamilyIndexCount = adapter->copy_queue_count ? 2 : 1,
+        .pQueueFamilyIndices = families,
+    };
+}
+
+static void find_address(vk_device *device, vk_buffer *buffer)
+{
+    VkBufferDeviceAddressInfo info = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, NULL,
+                                      buffer->handle};
+    buffer->address = device->api.vkGetBufferDeviceAddress(device->handle, &info) + buffer->offset;
+}
+
+gpu_status vk_allocate(vk_device *device, size_t size, gpu_memory memory, vk_buffer *buffer,
+                       void **host)
+{
+    /* Device memory is required, not preferred: a buffer that spills to the host would make its
+     * kernels many times slower without a word. */
+    static const VmaAllocationCreateInfo kinds[] = {
+        [GPU_MEMORY_DEVICE] = {.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE,
+                               .requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT},
+        [GPU_MEMORY_PINNED] = {.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT |
+                                        VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT,
+                               .usage = VMA_MEMORY_USAGE_AUTO_PREFER_HOST,
+                               .requiredFlags = HOST_ACCESS},
+    };
+    uint32_t families[2];
+    VkBufferCreateInfo info = describe_buffer(device->adapter, size, families);
+    VmaAllocationInfo made;
+    VK_TRY(vmaCreateBufferWithAlignment(device->allocator, &info, &kinds[memory], BUFFER_ALIGNMENT,
+                                        &buffer->handle, &buffer->allocation, &made));
+    if (memory == GPU_MEMORY_PINNED)
+        *host = made.pMappedData;
+    find_address(device, buffer);
+    return GPU_OK;
+}
+
+static gpu_status choose_import_type(vk_device *device, VkBuffer buffer, void *pages,
+                                     VkMemoryAllocateInfo *allocation)
+{
+    VkMemoryHostPointerPropertiesEXT allowed = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT};
+    VK_TRY(device->api.vkGetMemoryHostPointerPropertiesEXT(device->handle, HOST_HANDLE_TYPE, pages,
+                                                           &allowed));
+    VkMemoryRequirements needs;
+    device->api.vkGetBufferMemoryRequirements(device->handle, buffer, &needs);
+    const VkPhysicalDeviceMemoryProperties *memory = &device->adapter->memory;
+    for (uint32_t type = 0; type < memory->memoryTypeCount; type++) {
+        allocation->memoryTypeIndex = type;
+        if ((allowed.memoryTypeBits & needs.memoryTypeBits) >> type & 1 &&
+            (memory->memoryTypes[type].propertyFlags & HOST_ACCESS) == HOST_ACCESS &&
+            needs.size <= allocation->allocationSize)
+            return GPU_OK;
+    }
+    return gpu_fail(GPU_ERR_UNSUPPORTED, "the driver has no memory type for this host memory");
+}
+
+/* Drivers import whole pages, so the buffer is a window on those that enclose it. */
+static gpu_status import_host(vk_device *device, void *host, size_t size, vk_buffer *buffer)
+{
+    VkDeviceSize page = device->adapter->host_import_alignment;
+    buffer->offset = (uintptr_t)host % page;
+    void *pages = (char *)host - buffer->offset;
+    uint32_t families[2];
+    VkBufferCreateInfo info =
+        describe_buffer(device->adapter, round_up(buffer->offset + size, page), families);
+    info.pNext = &(VkExternalMemoryBufferCreateInfo){
+        VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL, HOST_HANDLE_TYPE};
+    VK_TRY(device->api.vkCreateBuffer(device->handle, &info, NULL, &buffer->handle));
+
+    VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                       .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    VkImportMemoryHostPointerInfoEXT import = {
+        VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, &flags, HOST_HANDLE_TYPE, pages};
+    VkMemoryAllocateInfo allocation = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &import, info.size,
+                                       0};
+    GPU_TRY(choose_import_type(device, buffer->handle, pages, &allocation));
+    VkDeviceMemory memory;
+    VK_TRY(device->api.vkAllocateMemory(device->handle, &allocation, NULL, &memory));
+    buffer->imported = memory;
+    VK_TRY(device->api.vkBindBufferMemory(device->handle, buffer->handle, memory, 0));
+    find_address(device, buffer);
+    return GPU_OK;
+}
+
+void vk_free(vk_device *device, vk_buffer *buffer)
+{
+    vmaDestroyBuffer(device->allocator, buffer->handle, buffer->allocation);
+    if (buffer->imported)
+        device->api.vkFreeMemory(device->handle, buffer->imported, NULL);
+}
+
+gpu_status vk_buffer_create(gpu_buffer *buffer)
+{
+    vk_device *device = vk_device_of(buffer);
+    vk_buffer *impl = buffer->impl = calloc(1, sizeof *impl);
+    if (!impl)
+        return fail_host_memory();
+    GPU_TRY(buffer->borrowed ? import_host(device, buffer->host, buffer->size, impl)
+                             : vk_allocate(device, buffer_allocation_size(buffer), buffer->memory,
+                                           impl, &buffer->host));
+    buffer->address = impl->address;
+    return GPU_OK;
+}
+
+void vk_buffer_destroy(gpu_buffer *buffer)
+{
+    vk_free(vk_device_of(buffer), buffer->impl);
+    free(buffer->impl);
+}

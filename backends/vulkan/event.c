@@ -1,0 +1,97 @@
+/* An event is a point on its stream's timeline, and for timing also a timestamp query. */
+#include "vulkan/state.h"
+
+#include <stdlib.h>
+
+typedef struct vk_event {
+    vk_point point;
+    VkQueryPool query;
+} vk_event;
+
+gpu_status vk_event_create(gpu_event *event)
+{
+    vk_device *device = vk_device_of(event);
+    vk_event *impl = event->impl = calloc(1, sizeof *impl);
+    if (!impl)
+        return fail_host_memory();
+    VkQueryPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                  .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                  .queryCount = 1};
+    if (event->timing)
+        VK_TRY(device->api.vkCreateQueryPool(device->handle, &info, NULL, &impl->query));
+    return GPU_OK;
+}
+
+void vk_event_destroy(gpu_event *event)
+{
+    vk_device *device = vk_device_of(event);
+    vk_event *impl = event->impl;
+    device->api.vkDestroyQueryPool(device->handle, impl->query, NULL);
+    object_release(impl->point.timeline);
+    free(impl);
+}
+
+static gpu_status write_timestamp(gpu_stream *stream, vk_event *impl)
+{
+    /* Nothing else orders this write after one that another stream has yet to make. */
+    bool reached;
+    if (impl->point.timeline && impl->point.timeline != vk_stream_point(stream).timeline)
+        GPU_TRY(vk_wait_point(impl->point, GPU_WAIT_FOREVER, &reached));
+    vk_device *device = vk_device_of(stream);
+    vk_recorder *recorder;
+    GPU_TRY(vk_stream_recorder(stream, &recorder));
+    device->api.vkCmdResetQueryPool(recorder->commands, impl->query, 0, 1);
+    device->api.vkCmdWriteTimestamp(recorder->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
+                                    impl->query, 0);
+    return GPU_OK;
+}
+
+gpu_status vk_event_record(gpu_stream *stream, gpu_event *event)
+{
+    vk_event *impl = event->impl;
+    if (event->timing)
+        GPU_TRY(write_timestamp(stream, impl));
+    object_release(impl->point.timeline);
+    impl->point = vk_stream_point(stream);
+    object_retain(&impl->point.timeline->object);
+    return GPU_OK;
+}
+
+gpu_status vk_event_enqueue_wait(gpu_stream *stream, gpu_event *event)
+{
+    return vk_stream_await(stream, ((vk_event *)event->impl)->point);
+}
+
+gpu_status vk_event_wait(gpu_event *event, uint64_t timeout_ns, bool *reached)
+{
+    os_lock(&event->lock);
+    vk_point point = ((vk_event *)event->impl)->point;
+    object_retain(&point.timeline->object);
+    os_unlock(&event->lock);
+    gpu_status status = vk_wait_point(point, timeout_ns, reached);
+    object_release(point.timeline);
+    return status;
+}
+
+static gpu_status read_timestamp(gpu_event *event, uint64_t *ticks)
+{
+    vk_device *device = vk_device_of(event);
+    VK_TRY(device->api.vkGetQueryPoolResults(device->handle, ((vk_event *)event->impl)->query, 0, 1,
+                                             sizeof *ticks, ticks, sizeof *ticks,
+                                             VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT));
+    return GPU_OK;
+}
+
+gpu_status vk_event_elapsed(gpu_event *start, gpu_event *end, double *seconds)
+{
+    const vk_adapter *adapter = vk_device_of(start)->adapter;
+    uint64_t first, last;
+    GPU_TRY(read_timestamp(start, &first));
+    GPU_TRY(read_timestamp(end, &last));
+    /* The counter wraps at its width, and `end` may be the earlier. */
+    uint64_t mask = UINT64_MAX >> (64 - adapter->timestamp_bits);
+    uint64_t forward = (last - first) & mask, backward = (first - last) & mask;
+    double ticks = forward <= backward ? (double)forward : -(double)backward;
+    *seconds = ticks * adapter->properties.limits.timestampPeriod * 1e-9;
+    return GPU_OK;
+}

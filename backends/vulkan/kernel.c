@@ -1,0 +1,182 @@
+/* From source or SPIR-V to a compute pipeline. */
+#include "vulkan/glsl.h"
+#include "vulkan/spirv.h"
+#include "vulkan/state.h"
+
+#include "kernel/cache.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What making a kernel allocates on the way. */
+typedef struct build {
+    bytes text, spirv, strict, cache_key, cached;
+    VkShaderModule module;
+    VkPipelineCache cache;
+} build;
+
+static bool allows(const gpu_device *owner, uint32_t capability)
+{
+    const vk_adapter *adapter = ((const vk_device *)owner->impl)->adapter;
+    if (capability >= SPIRV_SUBGROUP_BASIC && capability <= SPIRV_SUBGROUP_QUAD)
+        return device_has(owner, GPU_CAP_SUBGROUPS) &&
+               adapter->properties11.subgroupSupportedOperations >>
+                       (capability - SPIRV_SUBGROUP_BASIC) &
+                   1;
+    switch (capability) {
+    case SPIRV_FLOAT64:
+        return device_has(owner, GPU_CAP_F64);
+    case SPIRV_INT64_ATOMICS:
+        return device_has(owner, GPU_CAP_ATOMIC64);
+    case SPIRV_FLOAT16:
+        return adapter->features12.shaderFloat16;
+    case SPIRV_INT16:
+        return adapter->features.shaderInt16;
+    case SPIRV_INT8:
+        return adapter->features12.shaderInt8;
+    case SPIRV_PRESERVE_SPECIALS:
+        return adapter->properties12.shaderSignedZeroInfNanPreserveFloat32;
+    default:
+        return capability == SPIRV_MATRIX || capability == SPIRV_SHADER ||
+               capability == SPIRV_INT64 || capability == SPIRV_STORAGE_8BIT ||
+               capability == SPIRV_STORAGE_16BIT || capability == SPIRV_BUFFER_ADDRESSES;
+    }
+}
+
+static gpu_status check_module(gpu_kernel *kernel, const spirv_facts *facts)
+{
+    for (size_t i = 0; i < facts->capability_count; i++)
+        if (!allows(kernel->object.device, facts->capabilities[i]))
+            return gpu_fail(GPU_ERR_UNSUPPORTED,
+                            "it needs SPIR-V capability %u%s, which this device does not offer",
+                            facts->capabilities[i],
+                            facts->capabilities[i] == SPIRV_FLOAT64 ? " (f64)" : "");
+    if (facts->uses_descriptors)
+        return gpu_fail(GPU_ERR_UNSUPPORTED,
+                        "it binds descriptors; pass addresses in its push constants instead");
+    if (kernel->language != GPU_LANGUAGE_PORTABLE) {
+        uint32_t most = vk_device_of(kernel)->push_bytes;
+        if (kernel->params.size > most)
+            return gpu_fail(GPU_ERR_UNSUPPORTED, "its params take %zu bytes; the device pushes %u",
+                            kernel->params.size, most);
+        if (facts->push_bytes > kernel->params.size)
+            return gpu_fail(GPU_ERR_INVALID,
+                            "its push constants take %" PRIu64 " bytes, and its fields only %zu",
+                            facts->push_bytes, kernel->params.size);
+    }
+    memcpy(kernel->group_size, facts->group_size, sizeof kernel->group_size);
+    return kernel_check_resources(kernel, facts->shared_bytes);
+}
+
+static gpu_status make_spirv(const gpu_kernel *kernel, kernel_code code, build *made)
+{
+    if (kernel->language == GPU_LANGUAGE_SPIRV) {
+        bytes_add(&made->spirv, code.data, code.size);
+        return bytes_check(&made->spirv);
+    }
+    if (kernel->language == GPU_LANGUAGE_PORTABLE) {
+        bytes_print(&made->text, "#version 460\n#define TANDEM_PARAMS_IN_MEMORY %d\n",
+                    ((const vk_kernel *)kernel->impl)->params_in_memory);
+        bytes_add(&made->text, code.data, code.size);
+        GPU_TRY(bytes_check(&made->text));
+        code.data = made->text.data;
+        code.size = made->text.size;
+    }
+    return compile_cached(kernel, &code, glsl_compiler_name, glsl_compile, &made->spirv);
+}
+
+static void save_driver_cache(vk_device *device, build *made)
+{
+    size_t size = 0;
+    if (device->api.vkGetPipelineCacheData(device->handle, made->cache, &size, NULL) != VK_SUCCESS)
+        return;
+    void *data = bytes_extend(&made->cached, size);
+    if (data &&
+        device->api.vkGetPipelineCacheData(device->handle, made->cache, &size, data) == VK_SUCCESS)
+        cache_store(&made->cache_key, data, size);
+}
+
+/* The driver's compile takes longer than glslang's, so its result is cached as well. */
+static gpu_status create_pipeline(gpu_kernel *kernel, const bytes *spirv, const char *entry,
+                                  build *made)
+{
+    vk_device *device = vk_device_of(kernel);
+    const vk_adapter *adapter = device->adapter;
+    bool full_subgroups = adapter->full_subgroups && kernel->language == GPU_LANGUAGE_PORTABLE &&
+                          kernel->group_size[0] % adapter->properties11.subgroupSize == 0;
+    bytes_print(&made->cache_key, "pipeline for %s, %s, %s, %d\n", adapter->properties.deviceName,
+                kernel->object.device->info.driver, entry, full_subgroups);
+    bytes_add(&made->cache_key, adapter->properties.pipelineCacheUUID, VK_UUID_SIZE);
+    bytes_add(&made->cache_key, spirv->data, spirv->size);
+    bool was_cached = cache_load(&made->cache_key, &made->cached);
+    VkPipelineCacheCreateInfo cache = {VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO, NULL, 0,
+                                       made->cached.size, made->cached.data};
+    VK_TRY(device->api.vkCreatePipelineCache(device->handle, &cache, NULL, &made->cache));
+
+    VkShaderModuleCreateInfo module = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, NULL, 0,
+                                       spirv->size, (const uint32_t *)spirv->data};
+    VK_TRY(device->api.vkCreateShaderModule(device->handle, &module, NULL, &made->module));
+    VkComputePipelineCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                  .flags = full_subgroups
+                               ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT
+                               : 0,
+                  .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                  .module = made->module,
+                  .pName = entry},
+        .layout = device->layout,
+    };
+    VK_TRY(device->api.vkCreateComputePipelines(device->handle, made->cache, 1, &info, NULL,
+                                                &((vk_kernel *)kernel->impl)->pipeline));
+    if (!was_cached)
+        save_driver_cache(device, made);
+    return GPU_OK;
+}
+
+static gpu_status build_kernel(gpu_kernel *kernel, const kernel_code *code, build *made)
+{
+    const char *entry =
+        kernel->language == GPU_LANGUAGE_SPIRV && code->entry ? code->entry : "main";
+    spirv_facts facts;
+    GPU_TRY(make_spirv(kernel, *code, made));
+    GPU_TRY(spirv_inspect(&made->spirv, entry, &facts));
+    GPU_TRY(check_module(kernel, &facts));
+    if (kernel->language != GPU_LANGUAGE_PORTABLE || code->relaxed_math)
+        return create_pipeline(kernel, &made->spirv, entry, made);
+
+    bool uses_f64 = false;
+    for (size_t i = 0; i < facts.capability_count; i++)
+        uses_f64 |= facts.capabilities[i] == SPIRV_FLOAT64;
+    const VkPhysicalDeviceVulkan12Properties *offers = &vk_device_of(kernel)->adapter->properties12;
+    GPU_TRY(spirv_make_strict(&made->spirv, offers->shaderSignedZeroInfNanPreserveFloat32,
+                              uses_f64 && offers->shaderSignedZeroInfNanPreserveFloat64,
+                              &made->strict));
+    return create_pipeline(kernel, &made->strict, entry, made);
+}
+
+gpu_status vk_kernel_create(gpu_kernel *kernel, const kernel_code *code)
+{
+    vk_device *device = vk_device_of(kernel);
+    vk_kernel *impl = kernel->impl = calloc(1, sizeof *impl);
+    if (!impl)
+        return fail_host_memory();
+    impl->params_in_memory = kernel->language == GPU_LANGUAGE_PORTABLE &&
+                             GRID_ORIGIN_BYTES + kernel->params.size > device->push_bytes;
+    build made = {0};
+    gpu_status status = build_kernel(kernel, code, &made);
+    device->api.vkDestroyShaderModule(device->handle, made.module, NULL);
+    device->api.vkDestroyPipelineCache(device->handle, made.cache, NULL);
+    bytes *texts[] = {&made.text, &made.spirv, &made.strict, &made.cache_key, &made.cached};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        bytes_free(texts[i]);
+    return status;
+}
+
+void vk_kernel_destroy(gpu_kernel *kernel)
+{
+    vk_device *device = vk_device_of(kernel);
+    device->api.vkDestroyPipeline(device->handle, ((vk_kernel *)kernel->impl)->pipeline, NULL);
+    free(kernel->impl);
+}

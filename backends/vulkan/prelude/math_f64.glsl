@@ -1,0 +1,36 @@
+// The f64 counterpart of math_f32.glsl.
+#if HAS_F64
+#define TANDEM_REAL double
+#define TANDEM_BITS uint64_t
+#define TANDEM_SIGNED int64_t
+#define TANDEM_BITS_OF f64_bits
+#define TANDEM_FROM_BITS f64_from_bits
+#define TANDEM_FRACTION_BITS 52
+#define TANDEM_BIAS 1023
+#define TANDEM_TERMS(f32, f64) f64
+#define TANDEM_LN2_0 0.6931471805601177lf
+#define TANDEM_LN2_1 -1.7239444525614835e-13lf
+#define TANDEM_HALF_PI_0 1.5707963267341256lf
+#define TANDEM_HALF_PI_1 6.077100506303966e-11lf
+#define TANDEM_HALF_PI_2 2.0222662487111665e-21lf
+#define TANDEM_HALF_PI_3 8.4784276603689e-32lf
+#define TANDEM_SMALL_ANGLE 1048576.0lf
+#define TANDEM_ERF_IS_ONE 6.0lf
+
+// For 1 <= x <= 6.
+double tandem_scaled_erfc(double t)
+{
+    const double terms[20] = {
+        -0.099235319316428989lf, 0.051489926734288223lf,  0.068095010548495399lf,
+        -0.091138235242845542lf, 0.0076049005406745631lf, 0.076573386732517242lf,
+        -0.061741746385451675lf, -0.034010545061720493lf, 0.085492040190101748lf,
+        -0.011492099484704292lf, -0.094118614901715283lf, 0.053159670924063619lf,
+        0.11290578874094669lf,   -0.096463820419161213lf, -0.20120487102243853lf,
+        0.11313139163342364lf,   0.6144481467635063lf,    0.87302837210953015lf,
+        0.7624103866942083lf,    0.2150151372496481lf};
+    double sum = 0.0lf;
+    [[unroll]] for (int i = 0; i < 20; i++)
+        sum = fma(sum, t, terms[i]);
+    return sum;
+}
+#endif

@@ -1,0 +1,44 @@
+/* Reading what a SPIR-V module needs, and making its arithmetic strict. */
+#ifndef TANDEM_VULKAN_SPIRV_H
+#define TANDEM_VULKAN_SPIRV_H
+
+#include "core/bytes.h"
+
+#define MAX_SPIRV_CAPABILITIES 64
+
+/* The numbers are those of the SPIR-V specification. */
+typedef enum spirv_capability {
+    SPIRV_MATRIX = 0,
+    SPIRV_SHADER = 1,
+    SPIRV_FLOAT16 = 9,
+    SPIRV_FLOAT64 = 10,
+    SPIRV_INT64 = 11,
+    SPIRV_INT64_ATOMICS = 12,
+    SPIRV_INT16 = 22,
+    SPIRV_INT8 = 39,
+    /* These eight follow the order of VkSubgroupFeatureFlagBits. */
+    SPIRV_SUBGROUP_BASIC = 61,
+    SPIRV_SUBGROUP_QUAD = 68,
+    SPIRV_STORAGE_16BIT = 4433,
+    SPIRV_STORAGE_8BIT = 4448,
+    SPIRV_PRESERVE_SPECIALS = 4466,
+    SPIRV_BUFFER_ADDRESSES = 5347,
+} spirv_capability;
+
+typedef struct spirv_facts {
+    uint32_t group_size[3];
+    uint64_t shared_bytes;
+    uint64_t push_bytes;
+    bool uses_descriptors;
+    size_t capability_count;
+    uint32_t capabilities[MAX_SPIRV_CAPABILITIES];
+} spirv_facts;
+
+/* Checks the module's framing and its entry point, but does not validate its code. */
+gpu_status spirv_inspect(const bytes *module, const char *entry, spirv_facts *facts);
+
+/* Copies an inspected module, forbidding the driver to fuse or reorder floating-point operations.
+ * In each precision that is flagged, it must also respect NaN, infinity and the sign of zero. */
+gpu_status spirv_make_strict(const bytes *module, bool preserve_f32, bool preserve_f64, bytes *out);
+
+#endif

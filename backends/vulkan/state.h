@@ -1,0 +1,174 @@
+/* The state that the Vulkan backend's files share, and the slots that each of them fills. */
+#ifndef TANDEM_VULKAN_STATE_H
+#define TANDEM_VULKAN_STATE_H
+
+#include "core/event.h"
+#include "core/graph.h"
+#include "kernel/kernel.h"
+
+#include <volk.h>
+
+#include <vk_mem_alloc.h>
+
+#define MAX_COMPUTE_QUEUES 4
+/* One for each way across the bus. */
+#define MAX_COPY_QUEUES 2
+
+gpu_status vk_failure(VkResult result, const char *call);
+
+#define VK_TRY(call)                                                                               \
+    do {                                                                                           \
+        VkResult try_result = (call);                                                              \
+        if (try_result < VK_SUCCESS)                                                               \
+            return vk_failure(try_result, #call);                                                  \
+    } while (0)
+
+typedef enum vk_extension {
+    EXTENSION_PORTABILITY,
+    EXTENSION_HOST_MEMORY,
+    EXTENSION_MEMORY_BUDGET,
+    EXTENSION_SUBGROUP_SIZE,
+    EXTENSION_ENABLED_COUNT, /* Those below are only asked about. */
+    EXTENSION_MAINTENANCE4 = EXTENSION_ENABLED_COUNT,
+    EXTENSION_MATRIX,
+    EXTENSION_COUNT
+} vk_extension;
+
+extern const char *const vk_extension_names[EXTENSION_COUNT];
+
+/* What probing learnt of a physical device. The structs' pNext members mean nothing. */
+typedef struct vk_adapter {
+    VkInstance instance;
+    VkPhysicalDevice handle;
+    bool has[EXTENSION_COUNT];
+    VkPhysicalDeviceProperties properties;
+    VkPhysicalDeviceVulkan11Properties properties11;
+    VkPhysicalDeviceVulkan12Properties properties12;
+    VkPhysicalDeviceFeatures features;
+    VkPhysicalDeviceVulkan11Features features11;
+    VkPhysicalDeviceVulkan12Features features12;
+    VkPhysicalDeviceMemoryProperties memory;
+    bool full_subgroups;
+    VkDeviceSize host_import_alignment;
+    VkDeviceSize max_buffer_size;
+    uint32_t compute_family, compute_queue_count;
+    uint32_t copy_family, copy_queue_count; /* The count is 0 without a copy engine. */
+    uint32_t timestamp_bits;
+} vk_adapter;
+
+/* Fills both structs, or says why the device cannot be used. */
+gpu_status vk_examine(VkInstance instance, VkPhysicalDevice handle, vk_adapter *adapter,
+                      gpu_device_info *info);
+const vk_adapter *vk_adapter_at(size_t index);
+
+typedef struct vk_queue {
+    VkQueue handle;
+    os_mutex lock;
+} vk_queue;
+
+typedef struct vk_device {
+    const vk_adapter *adapter;
+    VkDevice handle;
+    struct VolkDeviceTable api;
+    VmaAllocator allocator;
+    VkPipelineLayout layout; /* Of every kernel: push constants and nothing else. */
+    uint32_t push_bytes;
+    vk_queue compute[MAX_COMPUTE_QUEUES];
+    vk_queue copy[MAX_COPY_QUEUES];
+    atomic_uint streams_made;
+} vk_device;
+
+static inline vk_device *vk_device_of(const void *handle)
+{
+    return ((const gpu_object *)handle)->device->impl;
+}
+
+void vk_wait_for_queues(vk_device *device);
+
+typedef struct vk_buffer {
+    VkBuffer handle;
+    VmaAllocation allocation;
+    VkDeviceMemory imported; /* In place of an allocation, for the caller's memory. */
+    VkDeviceSize offset;     /* Of the first byte, which imported memory may have within a page. */
+    VkDeviceAddress address;
+} vk_buffer;
+
+gpu_status vk_allocate(vk_device *device, size_t size, gpu_memory memory, vk_buffer *buffer,
+                       void **host);
+void vk_free(vk_device *device, vk_buffer *buffer);
+
+/* Where the commands of a stream or a graph are written. */
+typedef struct vk_recorder {
+    VkCommandBuffer commands;        /* NULL until a command needs it. */
+    VkPipelineStageFlags last_stage; /* Of the command that the next must wait for, if any. */
+    VkPipeline bound;
+    vk_buffer spill; /* Parameters too large to push. */
+} vk_recorder;
+
+/* The open command buffer of the stream, or of the graph that it records. */
+gpu_status vk_stream_recorder(gpu_stream *stream, vk_recorder **out);
+gpu_status vk_graph_recorder(gpu_graph *graph, vk_recorder **out);
+gpu_status vk_begin_commands(vk_device *device, vk_recorder *recorder, VkCommandBuffer commands,
+                             VkCommandBufferUsageFlags usage);
+gpu_status vk_end_commands(vk_device *device, vk_recorder *recorder, bool host_reads);
+gpu_status vk_create_pool(vk_device *device, uint32_t family, VkCommandPoolCreateFlags flags,
+                          VkCommandPool *pool);
+gpu_status vk_allocate_commands(vk_device *device, VkCommandPool pool, VkCommandBuffer *commands);
+
+/* A stream's progress: its value is the number of the last finished batch. Events share it. */
+typedef struct vk_timeline {
+    gpu_object object;
+    VkSemaphore semaphore;
+} vk_timeline;
+
+typedef struct vk_point {
+    vk_timeline *timeline;
+    uint64_t value;
+} vk_point;
+
+gpu_status vk_wait_point(vk_point point, uint64_t timeout_ns, bool *reached);
+/* The end of the open batch. */
+vk_point vk_stream_point(const gpu_stream *stream);
+gpu_status vk_stream_await(gpu_stream *stream, vk_point point);
+/* Sends the open batch, which holds one copy, to a copy engine if there is one. */
+void vk_stream_use_copy_engine(gpu_stream *stream, bool upload);
+/* Makes the open batch a run of finished command buffers, each a submission of its own. */
+void vk_stream_replay(gpu_stream *stream, const VkCommandBuffer *parts, size_t count);
+
+typedef struct vk_kernel {
+    VkPipeline pipeline;
+    bool params_in_memory;
+} vk_kernel;
+
+/* A portable kernel's push constants start with its grid's origin, a uvec4. */
+#define GRID_ORIGIN_BYTES 16
+
+gpu_status vk_probe(gpu_device_info devices[MAX_BACKEND_DEVICES], size_t *count);
+gpu_status vk_device_create(gpu_device *owner, size_t index);
+void vk_device_destroy(gpu_device *owner);
+gpu_status vk_device_free_bytes(gpu_device *owner, uint64_t *free_bytes);
+gpu_status vk_buffer_create(gpu_buffer *buffer);
+void vk_buffer_destroy(gpu_buffer *buffer);
+gpu_status vk_stream_create(gpu_stream *stream);
+void vk_stream_destroy(gpu_stream *stream);
+gpu_status vk_copy(gpu_stream *stream, gpu_location target, gpu_location source, size_t size,
+                   bool bulk);
+gpu_status vk_fill(gpu_stream *stream, gpu_location target, size_t size, uint32_t word);
+gpu_status vk_dispatch(gpu_stream *stream, gpu_kernel *kernel, const kernel_dispatch *dispatch);
+gpu_status vk_submit(gpu_stream *stream);
+gpu_status vk_batch_done(gpu_stream *stream, uint64_t batch, bool wait, bool *done);
+gpu_status vk_event_create(gpu_event *event);
+void vk_event_destroy(gpu_event *event);
+gpu_status vk_event_record(gpu_stream *stream, gpu_event *event);
+gpu_status vk_event_enqueue_wait(gpu_stream *stream, gpu_event *event);
+gpu_status vk_event_wait(gpu_event *event, uint64_t timeout_ns, bool *reached);
+gpu_status vk_event_elapsed(gpu_event *start, gpu_event *end, double *seconds);
+gpu_status vk_graph_begin(gpu_stream *stream, gpu_graph *graph);
+gpu_status vk_graph_split(gpu_stream *stream);
+gpu_status vk_graph_end(gpu_stream *stream, gpu_graph *graph);
+gpu_status vk_graph_launch(gpu_stream *stream, gpu_graph *graph);
+void vk_graph_destroy(gpu_graph *graph);
+gpu_status vk_kernel_create(gpu_kernel *kernel, const kernel_code *code);
+void vk_kernel_destroy(gpu_kernel *kernel);
+
+#endif

@@ -1,0 +1,212 @@
+/* Submitting a stream's batches. A timeline semaphore orders them, so each may take any queue. */
+#include "vulkan/state.h"
+
+#include <stdlib.h>
+
+/* The command buffers for one queue family. A batch's is free again when its slot comes round. */
+typedef struct command_ring {
+    uint32_t family;
+    VkCommandPool pool;
+    VkCommandBuffer slots[STREAM_BATCHES];
+} command_ring;
+
+typedef struct vk_stream {
+    vk_timeline *timeline;
+    vk_queue *compute_queue;
+    vk_queue *last_queue;
+    command_ring compute_ring, copy_ring;
+
+    /* The open batch. Its last wait is for the batch before. */
+    vk_recorder recorder;
+    vk_queue *copy_queue;
+    const VkCommandBuffer *replay;
+    size_t replay_count;
+    uint32_t wait_count;
+    VkSemaphore wait_semaphores[BATCH_WAITS + 1];
+    uint64_t wait_values[BATCH_WAITS + 1];
+} vk_stream;
+
+static void destroy_timeline(gpu_object *object)
+{
+    vk_device *device = vk_device_of(object);
+    device->api.vkDestroySemaphore(device->handle, ((vk_timeline *)object)->semaphore, NULL);
+}
+
+gpu_status vk_wait_point(vk_point point, uint64_t timeout_ns, bool *reached)
+{
+    vk_device *device = vk_device_of(point.timeline);
+    VkSemaphoreWaitInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                .semaphoreCount = 1,
+                                .pSemaphores = &point.timeline->semaphore,
+                                .pValues = &point.value};
+    VkResult result;
+    /* Some drivers give up on an endless wait after a while. */
+    do {
+        result = device->api.vkWaitSemaphores(device->handle, &info, timeout_ns);
+    } while (result == VK_TIMEOUT && timeout_ns == GPU_WAIT_FOREVER);
+    *reached = result == VK_SUCCESS;
+    return result < VK_SUCCESS ? vk_failure(result, "vkWaitSemaphores") : GPU_OK;
+}
+
+gpu_status vk_stream_create(gpu_stream *stream)
+{
+    vk_device *device = vk_device_of(stream);
+    vk_stream *impl = stream->impl = calloc(1, sizeof *impl);
+    if (!impl)
+        return fail_host_memory();
+    const vk_adapter *adapter = device->adapter;
+    impl->compute_queue = &device->compute[device->streams_made++ % adapter->compute_queue_count];
+    impl->last_queue = impl->compute_queue;
+    impl->compute_ring.family = adapter->compute_family;
+    impl->copy_ring.family = adapter->copy_family;
+
+    impl->timeline = object_create(stream->object.device, sizeof *impl->timeline, destroy_timeline);
+    if (!impl->timeline)
+        return fail_host_memory();
+    VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, NULL,
+                                      VK_SEMAPHORE_TYPE_TIMELINE, 0};
+    VkSemaphoreCreateInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type, 0};
+    VK_TRY(device->api.vkCreateSemaphore(device->handle, &info, NULL, &impl->timeline->semaphore));
+    return vk_allocate(device, GPU_MAX_PARAMS_BYTES, GPU_MEMORY_DEVICE, &impl->recorder.spill,
+                       NULL);
+}
+
+void vk_stream_destroy(gpu_stream *stream)
+{
+    vk_device *device = vk_device_of(stream);
+    vk_stream *impl = stream->impl;
+    if (stream->object.device->failed)
+        vk_wait_for_queues(device);
+    device->api.vkDestroyCommandPool(device->handle, impl->compute_ring.pool, NULL);
+    device->api.vkDestroyCommandPool(device->handle, impl->copy_ring.pool, NULL);
+    vk_free(device, &impl->recorder.spill);
+    object_release(impl->timeline);
+    free(impl);
+}
+
+gpu_status vk_stream_recorder(gpu_stream *stream, vk_recorder **out)
+{
+    if (stream->recording)
+        return vk_graph_recorder(stream->recording, out);
+    vk_device *device = vk_device_of(stream);
+    vk_stream *impl = stream->impl;
+    *out = &impl->recorder;
+    if (impl->recorder.commands)
+        return GPU_OK;
+
+    /* The choice of a copy engine is kept only once its command buffer is open. */
+    vk_queue *copy_queue = impl->copy_queue;
+    impl->copy_queue = NULL;
+    command_ring *ring = copy_queue ? &impl->copy_ring : &impl->compute_ring;
+    VkCommandBuffer *slot = &ring->slots[stream->open_batch % STREAM_BATCHES];
+    if (!ring->pool)
+        GPU_TRY(vk_create_pool(device, ring->family,
+                               VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, &ring->pool));
+    if (!*slot)
+        GPU_TRY(vk_allocate_commands(device, ring->pool, slot));
+    GPU_TRY(vk_begin_commands(device, *out, *slot, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
+    impl->copy_queue = copy_queue;
+    return GPU_OK;
+}
+
+void vk_stream_use_copy_engine(gpu_stream *stream, bool upload)
+{
+    vk_device *device = vk_device_of(stream);
+    vk_stream *impl = stream->impl;
+    uint32_t count = device->adapter->copy_queue_count;
+    if (count)
+        impl->copy_queue = &device->copy[upload ? 0 : count - 1];
+}
+
+void vk_stream_replay(gpu_stream *stream, const VkCommandBuffer *parts, size_t count)
+{
+    vk_stream *impl = stream->impl;
+    impl->replay = parts;
+    impl->replay_count = count;
+}
+
+vk_point vk_stream_point(const gpu_stream *stream)
+{
+    return (vk_point){((const vk_stream *)stream->impl)->timeline, stream->open_batch};
+}
+
+static void add_wait(vk_stream *impl, vk_point point)
+{
+    impl->wait_semaphores[impl->wait_count] = point.timeline->semaphore;
+    impl->wait_values[impl->wait_count++] = point.value;
+}
+
+gpu_status vk_stream_await(gpu_stream *stream, vk_point point)
+{
+    vk_stream *impl = stream->impl;
+    if (point.timeline != impl->timeline) {
+        GPU_TRY(stream_use(stream, &point.timeline->object));
+        add_wait(impl, point);
+    }
+    return GPU_OK;
+}
+
+/* The first part waits and the last one signals; barriers order those between. */
+static gpu_status submit_parts(gpu_stream *stream, VkQueue queue, const VkCommandBuffer *parts,
+                               size_t count)
+{
+    vk_device *device = vk_device_of(stream);
+    vk_stream *impl = stream->impl;
+    VkPipelineStageFlags stages[BATCH_WAITS + 1];
+    for (uint32_t i = 0; i < impl->wait_count; i++)
+        stages[i] = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    for (size_t part = 0; part < MAX(count, 1); part++) {
+        uint32_t waits = part == 0 ? impl->wait_count : 0, signals = part + 1 >= count;
+        VkTimelineSemaphoreSubmitInfo values = {
+            .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+            .waitSemaphoreValueCount = waits,
+            .pWaitSemaphoreValues = impl->wait_values,
+            .signalSemaphoreValueCount = signals,
+            .pSignalSemaphoreValues = &stream->open_batch,
+        };
+        VkSubmitInfo info = {
+            .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+            .pNext = &values,
+            .waitSemaphoreCount = waits,
+            .pWaitSemaphores = impl->wait_semaphores,
+            .pWaitDstStageMask = stages,
+            .commandBufferCount = count > 0,
+            .pCommandBuffers = count ? &parts[part] : NULL,
+            .signalSemaphoreCount = signals,
+            .pSignalSemaphores = &impl->timeline->semaphore,
+        };
+        VK_TRY(device->api.vkQueueSubmit(queue, 1, &info, VK_NULL_HANDLE));
+    }
+    return GPU_OK;
+}
+
+gpu_status vk_submit(gpu_stream *stream)
+{
+    vk_stream *impl = stream->impl;
+    VkCommandBuffer recorded = impl->recorder.commands;
+    const VkCommandBuffer *parts = recorded ? &recorded : impl->replay;
+    size_t count = recorded ? 1 : impl->replay_count;
+    if (recorded)
+        GPU_TRY(vk_end_commands(vk_device_of(stream), &impl->recorder, stream->load.touches_host));
+    if (stream->finished_batch + 1 < stream->open_batch)
+        add_wait(impl, (vk_point){impl->timeline, stream->open_batch - 1});
+
+    /* A bare signal follows the work that it marks, so as not to hold up another queue. */
+    if (count || stream->load.waits)
+        impl->last_queue = impl->copy_queue ? impl->copy_queue : impl->compute_queue;
+    os_lock(&impl->last_queue->lock);
+    gpu_status status = submit_parts(stream, impl->last_queue->handle, parts, count);
+    os_unlock(&impl->last_queue->lock);
+
+    impl->recorder.last_stage = 0;
+    impl->copy_queue = NULL;
+    impl->replay_count = 0;
+    impl->wait_count = 0;
+    return status;
+}
+
+gpu_status vk_batch_done(gpu_stream *stream, uint64_t batch, bool wait, bool *done)
+{
+    const vk_stream *impl = stream->impl;
+    return vk_wait_point((vk_point){impl->timeline, batch}, wait ? GPU_WAIT_FOREVER : 0, done);
+}

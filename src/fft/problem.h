@@ -1,0 +1,54 @@
+/* An FFT problem, checked and with its defaults filled in. */
+#ifndef TANDEM_FFT_PROBLEM_H
+#define TANDEM_FFT_PROBLEM_H
+
+#include "core/tensor.h"
+
+#include <tandem/fft.h>
+
+typedef enum side_index {
+    SIGNAL,
+    SPECTRUM,
+} side_index;
+
+typedef struct problem_side {
+    const char *name;
+    /* What is in memory, with no buffer. For a split side it is one plane, of a real type. */
+    gpu_tensor stored;
+    tensor_span span;
+    bool split;
+    int64_t shape[GPU_MAX_RANK]; /* Including what is not stored. */
+} problem_side;
+
+typedef struct fft_problem {
+    int rank;
+    unsigned axis_mask; /* The transformed axes. */
+    int half_axis;      /* The axis that a real plan halves; -1 for a complex plan. */
+    gpu_dtype complex_type;
+    problem_side sides[2];
+    fft_norm norm;
+    unsigned directions; /* fft_direction bits. */
+    bool in_place;
+    bool may_overwrite_input;
+} fft_problem;
+
+gpu_status problem_from_params(const gpu_device *device, const fft_params *params,
+                               fft_problem *problem);
+
+static inline const problem_side *input_side(const fft_problem *problem, fft_direction direction)
+{
+    return &problem->sides[direction == FFT_FORWARD ? SIGNAL : SPECTRUM];
+}
+
+static inline const problem_side *output_side(const fft_problem *problem, fft_direction direction)
+{
+    return &problem->sides[direction == FFT_FORWARD ? SPECTRUM : SIGNAL];
+}
+
+/* The bytes that both sides reach, as they share them in place. */
+tensor_span problem_joint_span(const fft_problem *problem);
+
+/* What a direction's result is multiplied by. */
+double problem_scale(const fft_problem *problem, fft_direction direction);
+
+#endif
