@@ -1,0 +1,21 @@
+# `tandem bench`.
+add_library(tandem_bench STATIC command.c contest.c latency.c pipeline.c planning.c report.c
+                                suite.c via_tandem.c)
+target_link_libraries(tandem_bench PUBLIC tandem_tool_support)
+target_compile_definitions(tandem_bench PRIVATE ${backend_flags})
+if(have_cuda)
+    target_sources(tandem_bench PRIVATE direct_cufft.c)
+    target_link_libraries(tandem_bench PRIVATE tandem_cuda_headers ${CMAKE_DL_LIBS})
+endif()
+if(have_vkfft)
+    target_sources(tandem_bench PRIVATE direct_vkfft.c)
+    set_source_files_properties(direct_vkfft.c PROPERTIES COMPILE_OPTIONS "${vkfft_options}")
+    target_link_libraries(tandem_bench PRIVATE tandem_vkfft tandem_volk tandem_glslang)
+endif()
+
+# A program of its own, since FFTW is under the GPL.
+include(../third_party/fftw.cmake)
+if(TARGET tandem_fftw)
+    add_executable(tandem-crossover crossover.c)
+    target_link_libraries(tandem-crossover PRIVATE tandem_bench tandem_fftw)
+endif()

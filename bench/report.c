@@ -1,0 +1,95 @@
+/* Tables, JSON and progress. */
+#include "bench.h"
+
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#define NAME_WIDTH 22
+
+static void clear_progress(void)
+{
+    if (isatty(STDERR_FILENO))
+        fputs("\r\033[K", stderr);
+}
+
+void show_progress(const char *step, const char *name)
+{
+    clear_progress();
+    fprintf(stderr, "[%s] %s%s", step, name, isatty(STDERR_FILENO) ? "" : "\n");
+}
+
+static void write_member(FILE *json, const char *key, const char *text)
+{
+    fprintf(json, "\"%s\": \"", key);
+    for (; *text; text++)
+        fprintf(json,
+                *text == '"' || *text == '\\' || (unsigned char)*text < ' ' ? "\\u%04x" : "%c",
+                *text);
+    fputs("\"", json);
+}
+
+static void close_section(report *out)
+{
+    if (out->section_open)
+        fputs("\n ]", out->json);
+    out->section_open = false;
+}
+
+void report_device(report *out, const gpu_device_info *info)
+{
+    printf("%s%s: %s (%s)\n", out->has_devices ? "\n" : "", info->selector, info->name,
+           info->driver);
+    close_section(out);
+    fputs(out->has_devices ? "},\n{" : "\n{", out->json);
+    out->has_devices = true;
+    write_member(out->json, "selector", info->selector);
+    fputs(", ", out->json);
+    write_member(out->json, "name", info->name);
+    fputs(", ", out->json);
+    write_member(out->json, "driver", info->driver);
+}
+
+static int width_of(const column *field)
+{
+    return (int)MAX(strlen(field->title), 6) + 2;
+}
+
+void report_section(report *out, const char *key, const char *title, const column *columns)
+{
+    clear_progress();
+    printf("\n%s\n%*s", title, NAME_WIDTH, "");
+    for (const column *field = columns; field->key; field++)
+        printf("%*s", width_of(field), field->title);
+    printf("\n");
+    fflush(stdout);
+    close_section(out);
+    fprintf(out->json, ",\n \"%s\": [", key);
+    *out = (report){out->json, columns, .has_devices = true, .section_open = true};
+}
+
+void report_row(report *out, const char *name, const double *values)
+{
+    clear_progress();
+    printf("%-*s", NAME_WIDTH, name);
+    fputs(out->has_rows ? ",\n  {" : "\n  {", out->json);
+    out->has_rows = true;
+    write_member(out->json, "name", name);
+    for (const column *field = out->columns; field->key; field++, values++) {
+        if (!isfinite(*values)) {
+            printf("%*s", width_of(field), "");
+            continue;
+        }
+        printf("%*.*f", width_of(field), field->decimals, *values);
+        fprintf(out->json, ", \"%s\": %.6g", field->key, *values);
+    }
+    fputs("}", out->json);
+    printf("\n");
+    fflush(stdout);
+}
+
+void report_finish(report *out)
+{
+    close_section(out);
+    fputs(out->has_devices ? "}]}\n" : "]}\n", out->json);
+}

@@ -1,0 +1,18 @@
+/* How the examples handle a failure. */
+#ifndef TANDEM_EXAMPLES_CHECK_H
+#define TANDEM_EXAMPLES_CHECK_H
+
+#include <tandem/tandem.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static inline void check(gpu_status status)
+{
+    if (status != GPU_OK) {
+        fprintf(stderr, "%s: %s\n", gpu_status_name(status), gpu_last_error());
+        exit(1);
+    }
+}
+
+#endif

@@ -1,0 +1,8 @@
+# What the CLI and the benchmarks share. Like them, it uses the public API alone.
+add_library(tandem_tool_support STATIC cli.c oracle.c)
+target_include_directories(tandem_tool_support PUBLIC .)
+target_link_libraries(tandem_tool_support PUBLIC tandem m)
+
+add_executable(tandem_cli main.c cache.c devices.c fft.c npy_read.c npy_write.c selftest.c)
+target_link_libraries(tandem_cli PRIVATE tandem_tool_support tandem_bench)
+set_target_properties(tandem_cli PROPERTIES OUTPUT_NAME tandem)
