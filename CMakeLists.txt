@@ -73,6 +73,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
 endif()
 
 if(TANDEM_TOOLS OR TANDEM_TESTS)
+    include(third_party/fftw.cmake)
     add_subdirectory(tools)
     add_subdirectory(bench)
     add_subdirectory(examples)

@@ -14,7 +14,6 @@ if(have_vkfft)
 endif()
 
 # A program of its own, since FFTW is under the GPL.
-include(../third_party/fftw.cmake)
 if(TARGET tandem_fftw)
     add_executable(tandem-crossover crossover.c)
     target_link_libraries(tandem-crossover PRIVATE tandem_bench tandem_fftw)

@@ -8,12 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* clang-format off */
 #define DRIVER_FUNCTIONS(X)                                                                        \
-    X(cuDeviceGet)                                                                                 \
-    X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxSetCurrent) X(cuMemAlloc)      \
-        X(cuMemFree) X(cuMemcpyAsync) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize)
+    X(cuDeviceGet) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxSetCurrent)     \
+    X(cuMemAlloc) X(cuMemFree) X(cuMemcpyAsync) X(cuStreamCreate) X(cuStreamDestroy)               \
+    X(cuStreamSynchronize)
 #define CUFFT_FUNCTIONS(X)                                                                         \
     X(cufftPlanMany) X(cufftDestroy) X(cufftSetStream) X(cufftExecC2C) X(cufftExecZ2Z)
+/* clang-format on */
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the name is a declarator. */
 #define DECLARE(name) __typeof__(name) *name;

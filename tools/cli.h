@@ -4,14 +4,11 @@
 
 #include <tandem/tandem.h>
 
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
-#define MIB (UINT64_C(1) << 20)
+#include "../src/core/util.h"
 
 /* Print a message and exit: with 1, and with 2 for a mistake in the command line. */
-_Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
-_Noreturn void fail_usage(const char *format, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void fail(const char *format, ...) PRINTF_LIKE(1, 2);
+_Noreturn void fail_usage(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Fails with the library's message unless the status is GPU_OK. */
 void must(gpu_status status);

@@ -11,43 +11,35 @@
 
 /* The headers' macros turn these names into the versioned symbols, here and wherever they are used.
  */
+/* clang-format off */
 #define DRIVER_FUNCTIONS(X)                                                                        \
-    X(cuInit)                                                                                      \
-    X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) \
-        X(cuDeviceGetName) X(cuDeviceGetUuid) X(cuDeviceGetAttribute) X(cuDeviceTotalMem)          \
-            X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent)           \
-                X(cuCtxPopCurrent) X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc)    \
-                    X(cuMemFreeHost) X(cuMemHostRegister) X(cuMemHostUnregister)                   \
-                        X(cuMemHostGetDevicePointer) X(cuMemcpyAsync) X(cuMemsetD32Async)          \
-                            X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize)            \
-                                X(cuStreamWaitEvent) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
-                                    X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord)            \
-                                        X(cuEventQuery) X(cuEventSynchronize)                      \
-                                            X(cuEventElapsedTime) X(cuGraphInstantiateWithFlags)   \
-                                                X(cuGraphLaunch) X(cuGraphGetNodes)                \
-                                                    X(cuGraphDestroy) X(cuGraphExecDestroy)        \
-                                                        X(cuModuleLoadDataEx) X(cuModuleUnload)    \
-                                                            X(cuModuleGetFunction)                 \
-                                                                X(cuFuncGetAttribute)              \
-                                                                    X(cuLaunchKernel)
+    X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGetCount)      \
+    X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetUuid) X(cuDeviceGetAttribute)                   \
+    X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease)                   \
+    X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree)              \
+    X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemHostRegister) X(cuMemHostUnregister)                 \
+    X(cuMemHostGetDevicePointer) X(cuMemcpyAsync) X(cuMemsetD32Async) X(cuStreamCreate)            \
+    X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamBeginCapture)         \
+    X(cuStreamEndCapture) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery)      \
+    X(cuEventSynchronize) X(cuEventElapsedTime) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch)    \
+    X(cuGraphGetNodes) X(cuGraphNodeGetType) X(cuGraphDestroy) X(cuGraphExecDestroy)               \
+    X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute)           \
+    X(cuLaunchKernel)
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
-    X(nvrtcVersion)                                                                                \
-    X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)                  \
-        X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram)                        \
-            X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)  \
-                X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+    X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)  \
+    X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize)  \
+    X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
 
 #define CUFFT_FUNCTIONS(X)                                                                         \
-    X(cufftCreate)                                                                                 \
-    X(cufftDestroy) X(cufftSetAutoAllocation) X(cufftMakePlanMany64) X(cufftSetStream)             \
-        X(cufftSetWorkArea) X(cufftExecC2C) X(cufftExecR2C) X(cufftExecC2R) X(cufftExecZ2Z)        \
-            X(cufftExecD2Z) X(cufftExecZ2D)
+    X(cufftCreate) X(cufftDestroy) X(cufftSetAutoAllocation) X(cufftMakePlanMany64)                \
+    X(cufftSetStream) X(cufftSetWorkArea) X(cufftExecC2C) X(cufftExecR2C) X(cufftExecC2R)          \
+    X(cufftExecZ2Z) X(cufftExecD2Z) X(cufftExecZ2D)
 
 #define CUBLAS_FUNCTIONS(X)                                                                        \
-    X(cublasCreate)                                                                                \
-    X(cublasDestroy) X(cublasSetStream) X(cublasGetStatusString) X(cublasSscal_64)                 \
-        X(cublasDscal_64)
+    X(cublasCreate) X(cublasDestroy) X(cublasSetStream) X(cublasGetStatusString)                   \
+    X(cublasSscal_64) X(cublasDscal_64)
+/* clang-format on */
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the name is a declarator. */
 #define DECLARE_FUNCTION(name) __typeof__(name) *name;

@@ -89,6 +89,8 @@ gpu_status vk_device_create(gpu_device *owner, size_t index)
     if (!device)
         return fail_host_memory();
     device->adapter = vk_adapter_at(index);
+    /* On an H100, vkCmdCopyBuffer reaches little over a quarter of the memory's rate. */
+    owner->copies_by_kernel = owner->info.kind == GPU_DEVICE_DISCRETE;
     for (int i = 0; i < MAX_COMPUTE_QUEUES; i++)
         os_mutex_init(&device->compute[i].lock);
     for (int i = 0; i < MAX_COPY_QUEUES; i++)

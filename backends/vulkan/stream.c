@@ -1,4 +1,4 @@
-/* Submitting a stream's batches. A timeline semaphore orders them, so each may take any queue. */
+/* Submitting a stream's batches. Each signals the stream's timeline, so each may take any queue. */
 #include "vulkan/state.h"
 
 #include <stdlib.h>
@@ -18,6 +18,7 @@ typedef struct vk_stream {
 
     /* The open batch. Its last wait is for the batch before. */
     vk_recorder recorder;
+    bool follows_by_barrier; /* Its first command has a barrier on the batch before. */
     vk_queue *copy_queue;
     const VkCommandBuffer *replay;
     size_t replay_count;
@@ -84,6 +85,11 @@ void vk_stream_destroy(gpu_stream *stream)
     free(impl);
 }
 
+static bool earlier_work_pending(const gpu_stream *stream)
+{
+    return stream->finished_batch + 1 < stream->open_batch;
+}
+
 gpu_status vk_stream_recorder(gpu_stream *stream, vk_recorder **out)
 {
     if (stream->recording)
@@ -106,6 +112,9 @@ gpu_status vk_stream_recorder(gpu_stream *stream, vk_recorder **out)
         GPU_TRY(vk_allocate_commands(device, ring->pool, slot));
     GPU_TRY(vk_begin_commands(device, *out, *slot, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
     impl->copy_queue = copy_queue;
+    if (copy_queue || !earlier_work_pending(stream))
+        impl->recorder.last_stage = 0;
+    impl->follows_by_barrier = impl->recorder.last_stage != 0;
     return GPU_OK;
 }
 
@@ -188,17 +197,22 @@ gpu_status vk_submit(gpu_stream *stream)
     size_t count = recorded ? 1 : impl->replay_count;
     if (recorded)
         GPU_TRY(vk_end_commands(vk_device_of(stream), &impl->recorder, stream->load.touches_host));
-    if (stream->finished_batch + 1 < stream->open_batch)
-        add_wait(impl, (vk_point){impl->timeline, stream->open_batch - 1});
 
     /* A bare signal follows the work that it marks, so as not to hold up another queue. */
-    if (count || stream->load.waits)
-        impl->last_queue = impl->copy_queue ? impl->copy_queue : impl->compute_queue;
-    os_lock(&impl->last_queue->lock);
-    gpu_status status = submit_parts(stream, impl->last_queue->handle, parts, count);
-    os_unlock(&impl->last_queue->lock);
+    vk_queue *queue = impl->copy_queue              ? impl->copy_queue
+                      : count || stream->load.waits ? impl->compute_queue
+                                                    : impl->last_queue;
+    /* Within a queue a barrier keeps the order, and leaves a shorter gap than a semaphore does. */
+    bool ordered = queue == impl->last_queue && (recorded ? impl->follows_by_barrier : count == 0);
+    if (!ordered && earlier_work_pending(stream))
+        add_wait(impl, (vk_point){impl->timeline, stream->open_batch - 1});
+    os_lock(&queue->lock);
+    gpu_status status = submit_parts(stream, queue->handle, parts, count);
+    os_unlock(&queue->lock);
 
-    impl->recorder.last_stage = 0;
+    impl->last_queue = queue;
+    if (impl->copy_queue || impl->replay_count)
+        impl->recorder.last_stage = 0;
     impl->copy_queue = NULL;
     impl->replay_count = 0;
     impl->wait_count = 0;

@@ -13,6 +13,9 @@ struct gpu_device {
     void *impl;
     gpu_device_info info;
 
+    /* Set by a backend whose copy command is slower than a kernel within device memory. */
+    bool copies_by_kernel;
+
     gpu_stream *default_stream;
     gpu_stream *setup_stream; /* For planning, which must not wait for the caller's work. */
 

@@ -1,9 +1,10 @@
 /* Writing, reading, copying and filling buffers. */
 #include "core/staging.h"
+#include "ops/layout.h"
 
 #include <string.h>
 
-/* From here on, the overlap that a copy engine gives is worth a submission of its own. */
+/* From here on, a copy is worth a submission of its own to a copy engine, or a kernel. */
 #define BULK_COPY_BYTES MIB
 
 static gpu_status check_range(const gpu_stream *stream, const char *what, gpu_location at,
@@ -105,6 +106,16 @@ gpu_status gpu_buffer_read(gpu_stream *stream, gpu_buffer *buffer, size_t offset
     RETURN_LOCKED(stream, download(stream, target, source, size));
 }
 
+static gpu_status copy(gpu_stream *stream, gpu_location target, gpu_location source, size_t size)
+{
+    if (stream->object.device->copies_by_kernel && size >= BULK_COPY_BYTES &&
+        target.buffer->memory == GPU_MEMORY_DEVICE && source.buffer->memory == GPU_MEMORY_DEVICE &&
+        (target.offset | source.offset | size) % sizeof(uint32_t) == 0)
+        return layout_copy_words(stream, target, source, size / sizeof(uint32_t));
+    uint64_t batch;
+    return size && !stream->dry_run ? queue_copy(stream, target, source, size, &batch) : GPU_OK;
+}
+
 gpu_status gpu_buffer_copy(gpu_stream *stream, gpu_buffer *target, size_t target_offset,
                            gpu_buffer *source, size_t source_offset, size_t size)
 {
@@ -118,9 +129,7 @@ gpu_status gpu_buffer_copy(gpu_stream *stream, gpu_buffer *target, size_t target
         return gpu_fail(GPU_ERR_INVALID,
                         "copy: %zu bytes at offsets %zu and %zu overlap; go through another buffer",
                         size, target_offset, source_offset);
-    uint64_t batch;
-    RETURN_LOCKED(stream,
-                  size && !stream->dry_run ? queue_copy(stream, to, from, size, &batch) : GPU_OK);
+    RETURN_LOCKED(stream, copy(stream, to, from, size));
 }
 
 /* Devices fill whole words, so the bytes before the first and after the last are written. */

@@ -1,6 +1,7 @@
 /* Making and describing plans. */
 #include "fft/plan.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,9 +69,17 @@ static gpu_status make_recipes(fft_plan *plan, bool via_complex)
     plan->dense_plans = calloc(count + 1, sizeof(dense_plan *));
     if (!plan->dense_plans)
         return fail_host_memory();
-    for (size_t i = 0; i < count; i++)
-        GPU_TRY(plan->library->plan(plan->object.device, transform_at(&plan->transforms, i),
-                                    &plan->dense_plans[i]));
+    gpu_device *device = plan->object.device;
+    for (size_t i = 0; i < count; i++) {
+        const dense_problem *dense = transform_at(&plan->transforms, i);
+        uint64_t size = (uint64_t)dense->batch * dense_bytes(dense, true);
+        if (size > device->info.max_buffer_bytes)
+            return gpu_fail(GPU_ERR_UNSUPPORTED,
+                            "fft: its %" PRIu64 " bytes are past the largest buffer of %s, %" PRIu64
+                            " bytes",
+                            size, device->info.name, device->info.max_buffer_bytes);
+        GPU_TRY(plan->library->plan(device, dense, &plan->dense_plans[i]));
+    }
     return GPU_OK;
 }
 

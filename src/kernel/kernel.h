@@ -18,6 +18,11 @@ struct gpu_kernel {
 /* GPU_ERR_UNSUPPORTED if the kernel's group, or its shared memory, is beyond the device. */
 gpu_status kernel_check_resources(const gpu_kernel *kernel, uint64_t shared_bytes);
 
+/* A grid is walked in parts that the device takes, from a `part` of all zero: size it, launch it,
+ * and move on, which gives false after the last. */
+void grid_size_part(const gpu_device *device, const uint64_t total[3], kernel_dispatch *part);
+bool grid_next_part(const uint64_t total[3], kernel_dispatch *part);
+
 /* Lints a portable kernel and surrounds it with its preludes. */
 gpu_status assemble_portable(const gpu_kernel *kernel, const gpu_kernel_params *params,
                              const char *source, bytes *text);

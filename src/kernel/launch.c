@@ -60,8 +60,14 @@ static gpu_status dispatch_part(gpu_stream *stream, gpu_kernel *kernel, const gp
     return stream_count(stream, traffic);
 }
 
-/* Moves to the next part of the grid, as an odometer does; false after the last. */
-static bool next_part(kernel_dispatch *part, const uint64_t total[3])
+void grid_size_part(const gpu_device *device, const uint64_t total[3], kernel_dispatch *part)
+{
+    for (int axis = 0; axis < 3; axis++)
+        part->groups[axis] = (uint32_t)MIN(total[axis] - part->first_group[axis],
+                                           device->info.max_group_count[axis]);
+}
+
+bool grid_next_part(const uint64_t total[3], kernel_dispatch *part)
 {
     for (int axis = 0; axis < 3; axis++) {
         part->first_group[axis] += part->groups[axis];
@@ -84,15 +90,13 @@ static gpu_status dispatch_grid(gpu_stream *stream, gpu_kernel *kernel, const gp
         memcpy(params + kernel->params.address_offsets[i], &address, sizeof address);
     }
 
-    const uint32_t *most = stream->object.device->info.max_group_count;
     const uint64_t total[3] = {launch->groups[0], MAX(launch->groups[1], 1),
                                MAX(launch->groups[2], 1)};
     kernel_dispatch part = {.params = params};
     do {
-        for (int axis = 0; axis < 3; axis++)
-            part.groups[axis] = (uint32_t)MIN(total[axis] - part.first_group[axis], most[axis]);
+        grid_size_part(stream->object.device, total, &part);
         GPU_TRY(dispatch_part(stream, kernel, launch, &part));
-    } while (next_part(&part, total));
+    } while (grid_next_part(total, &part));
     return GPU_OK;
 }
 

@@ -101,7 +101,7 @@ static bool is_swizzle(token member)
 
 static gpu_status check_name(const scan *state, token name)
 {
-    for (size_t i = 0; i < COUNT_OF(refused_names); i++)
+    for (size_t i = 0; i < COUNT_OF(refused_names) && !token_is(name, "__LINE__"); i++)
         if (token_among(name, refused_names[i].names))
             return refuse(name, refused_names[i].advice);
 

@@ -200,7 +200,8 @@ static int fastest_source_axis(const walk *path)
 gpu_status layout_copy(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in)
 {
     walk path = plan_walk(out, in, 0);
-    if (path.rank == 1 && runs_are_contiguous(&path))
+    /* Where the device would use a kernel anyway, a dry run must compile it. */
+    if (path.rank == 1 && runs_are_contiguous(&path) && !stream->object.device->copies_by_kernel)
         return stream->dry_run ? GPU_OK
                                : gpu_buffer_copy(stream, out->buffer, out->offset, in->buffer,
                                                  in->offset, tensor_count(out) * path.element_size);
@@ -208,6 +209,13 @@ gpu_status layout_copy(gpu_stream *stream, const gpu_tensor *out, const gpu_tens
     if (source_axis != 0 && path.axes[0].length >= SHORTEST_TILED_AXIS &&
         path.axes[source_axis].length >= SHORTEST_TILED_AXIS)
         return run_transpose(stream, &path, source_axis);
+    return run_strided(stream, &path, false, 0, 0);
+}
+
+gpu_status layout_copy_words(gpu_stream *stream, gpu_location target, gpu_location source,
+                             size_t count)
+{
+    walk path = {target, source, sizeof(uint32_t), 1, {{(int64_t)count, 1, 1, false}}};
     return run_strided(stream, &path, false, 0, 0);
 }
 

@@ -7,6 +7,10 @@
 
 gpu_status layout_copy(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in);
 
+/* Copies 32-bit words with a kernel, never with the backend's copy command. */
+gpu_status layout_copy_words(gpu_stream *stream, gpu_location target, gpu_location source,
+                             size_t count);
+
 /* Rolls each axis of the mask by half its length: forward and rounded down, as fftshift does, or
  * back again. */
 gpu_status layout_roll(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in,

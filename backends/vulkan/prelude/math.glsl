@@ -156,7 +156,8 @@ R tandem_pow(R x, R y)
         precise R product = y * high;
         size = tandem_exp_of_sum(product, tandem_product_error(y, high, product) + y * low);
     }
-    return odd ? WITH_SIGN_OF(size, x) : size;
+    // Not WITH_SIGN_OF(), which lavapipe 22.3 miscompiles here.
+    return TANDEM_FROM_BITS(TANDEM_BITS_OF(size) | (odd && IS_NEGATIVE(x) ? SIGN_BIT : BITS(0)));
 }
 
 R tandem_tanh(R x)

@@ -51,7 +51,7 @@ static gpu_status load_table(vkfft_plan *plan, const void *data, size_t size)
 static gpu_status load_pass(vkfft_plan *plan, const program_pass *pass)
 {
     int direction = direction_index((fft_direction)pass->direction);
-    plan->base.passes[direction] += !pass->continues;
+    plan->base.passes[direction]++;
     for (int i = 0; i < MAX_BINDINGS; i++)
         if (pass->bindings[i] == USE_WORKSPACE)
             plan->base.workspace_bytes[direction] = plan->workspace_bytes;
@@ -93,7 +93,7 @@ static void describe(const gpu_device_info *info, const dense_problem *problem, 
     bytes_print(key, "%s, %s\n%u %u", info->name, info->driver, info->max_shared_bytes,
                 info->max_group_threads);
     for (int axis = 0; axis < 3; axis++)
-        bytes_print(key, " %u %u", info->max_group_size[axis], info->max_group_count[axis]);
+        bytes_print(key, " %u", info->max_group_size[axis]);
     bytes_print(key, "\nf64 %d, real %d, in place %d, normalize %d, directions %u, %" PRId64,
                 problem->f64, problem->real, problem->in_place, problem->normalize,
                 problem->directions, problem->batch);
@@ -104,11 +104,9 @@ static void describe(const gpu_device_info *info, const dense_problem *problem, 
 static gpu_status make_plan(gpu_device *device, const dense_problem *problem, dense_plan **out)
 {
     uint64_t size = (uint64_t)problem->batch * dense_bytes(problem, true);
-    if (size > MIN(UINT32_MAX, device->info.max_buffer_bytes))
+    if (size > UINT32_MAX)
         return gpu_fail(GPU_ERR_UNSUPPORTED,
-                        "vkfft: a transform of %" PRIu64 " bytes is past its limit of 4 GiB or the "
-                        "device's largest buffer, %" PRIu64 " bytes",
-                        size, device->info.max_buffer_bytes);
+                        "vkfft: a transform of %" PRIu64 " bytes is past its limit of 4 GiB", size);
     vkfft_plan *plan = object_create(device, sizeof *plan, destroy_plan);
     if (!plan)
         return fail_host_memory();

@@ -9,13 +9,18 @@
 #include "fft/library.h"
 
 #define MAX_BINDINGS 6
-#define MAX_CONSTANT_WORDS 6
+
+/* The grid that VkFFT is told any device takes. Under 4 GiB it always fits a pass into that, so it
+ * never splits one itself, which it gets wrong for some real transforms. */
+#define PLANNED_GRID                                                                               \
+    {                                                                                              \
+        INT32_MAX, 65535, 65535                                                                    \
+    }
 
 /* VkFFT's shaders read through binding 0 and write through binding 1. */
 #define WRITTEN_BINDING 1
 
-GPU_KERNEL_STRUCT(pass_params, gpu_address bindings[MAX_BINDINGS];
-                  uint32_t constants[MAX_CONSTANT_WORDS];);
+GPU_KERNEL_STRUCT(pass_params, gpu_address bindings[MAX_BINDINGS]; uint32_t origin[3];);
 
 /* What a binding refers to. Values from USE_FIRST_TABLE on number the program's tables. */
 typedef enum buffer_use {
@@ -30,9 +35,7 @@ typedef struct program_pass {
     uint32_t direction;
     uint32_t shader;
     uint32_t bindings[MAX_BINDINGS]; /* Each a buffer_use. */
-    uint32_t constants[MAX_CONSTANT_WORDS];
     uint32_t groups[3];
-    uint32_t continues; /* A further part of the grid of the pass before. */
 } program_pass;
 
 /* A program is a run of chunks, each this header and then its data, padded to a multiple of 8. The

@@ -1,12 +1,12 @@
 /* Rewrites VkFFT's shaders to reach memory through addresses, and launches them. */
 #include "vulkan/vkfft/program.h"
 
+#include "kernel/kernel.h"
+
 #include <stdio.h>
 #include <string.h>
 
 #define BLOCK_START "layout(std430, binding = "
-#define CONSTANTS_START "layout(push_constant) uniform PushConsts\n{\n"
-#define CONSTANTS_END "} consts;"
 
 typedef struct binding {
     char member[64]; /* Empty if the shader has no such binding. */
@@ -41,8 +41,7 @@ static size_t alignment_of(const char *type)
 }
 
 /* VkFFT treats its bindings as distinct even where a pass works in place, hence `restrict`. */
-static void declare_bindings(bytes *text, const binding bindings[MAX_BINDINGS],
-                             const char *constants, size_t constants_size)
+static void declare_bindings(bytes *text, const binding bindings[MAX_BINDINGS])
 {
     for (int i = 0; i < MAX_BINDINGS; i++) {
         const char *type = bindings[i].member[0] ? bindings[i].type : "uint";
@@ -51,17 +50,40 @@ static void declare_bindings(bytes *text, const binding bindings[MAX_BINDINGS],
                     "buffer Binding%d { %s values[]; };\n",
                     alignment_of(type), bindings[i].read_only ? "readonly" : "", i, type);
         if (bindings[i].member[0])
-            bytes_print(text, "#define %s consts.binding%d.values\n", bindings[i].member, i);
+            bytes_print(text, "#define %s pass.binding%d.values\n", bindings[i].member, i);
     }
-    bytes_add_text(text, CONSTANTS_START);
+    bytes_add_text(text, "layout(push_constant) uniform Pass {\n");
     for (int i = 0; i < MAX_BINDINGS; i++)
         bytes_print(text, "Binding%d binding%d;\n", i, i);
-    bytes_add(text, constants, constants_size);
-    bytes_add_text(text, CONSTANTS_END "\n");
+    bytes_add_text(text, "uvec3 origin;\n} pass;\n");
+}
+
+static bool may_split_grids(const gpu_device *device)
+{
+    const uint32_t planned[3] = PLANNED_GRID, *most = device->info.max_group_count;
+    return most[0] < planned[0] || most[1] < planned[1] || most[2] < planned[2];
+}
+
+/* Copies code, moving its ids by the origin of the part of the grid that runs. */
+static void add_with_origin(bytes *text, const char *code)
+{
+    static const char *const replacements[][2] = {
+        {"gl_WorkGroupID", "(gl_WorkGroupID + pass.origin)"},
+        {"gl_GlobalInvocationID", "(gl_GlobalInvocationID + pass.origin * gl_WorkGroupSize)"},
+    };
+    for (const char *at = code; (at = strstr(at, "gl_")); at++) {
+        for (size_t i = 0; i < COUNT_OF(replacements); i++) {
+            if (strncmp(at, replacements[i][0], strlen(replacements[i][0])) == 0) {
+                bytes_print(text, "%.*s%s", (int)(at - code), code, replacements[i][1]);
+                code = at + strlen(replacements[i][0]);
+            }
+        }
+    }
+    bytes_add_text(text, code);
 }
 
 /* The declarations go where the last of VkFFT's stood. */
-static gpu_status rewrite(const char *source, bytes *text)
+static gpu_status rewrite(const gpu_device *device, const char *source, bytes *text)
 {
     const char *at = strchr(source, '\n');
     if (!at || strncmp(source, "#version", strlen("#version")) != 0)
@@ -70,36 +92,24 @@ static gpu_status rewrite(const char *source, bytes *text)
     bytes_add_text(text, "\n#extension GL_EXT_buffer_reference : require");
 
     binding bindings[MAX_BINDINGS] = {0};
-    const char *pushed = strstr(at, CONSTANTS_START), *constants = "";
-    const char *constants_end = constants;
-    for (;;) {
-        const char *block = strstr(at, BLOCK_START);
-        bool constants_are_next = pushed && pushed >= at && (!block || pushed < block);
-        const char *next = constants_are_next ? pushed : block;
-        if (!next)
-            break;
-        bytes_add(text, at, (size_t)(next - at));
-        at = next;
-        if (!constants_are_next) {
-            GPU_TRY(read_block(&at, bindings));
-            continue;
-        }
-        constants = at + strlen(CONSTANTS_START);
-        constants_end = strstr(constants, CONSTANTS_END);
-        if (!constants_end)
-            return unknown_text(at);
-        at = constants_end + strlen(CONSTANTS_END);
+    for (const char *block; (block = strstr(at, BLOCK_START));) {
+        bytes_add(text, at, (size_t)(block - at));
+        at = block;
+        GPU_TRY(read_block(&at, bindings));
     }
     bytes_add_text(text, "\n");
-    declare_bindings(text, bindings, constants, (size_t)(constants_end - constants));
-    bytes_add_text(text, at);
+    declare_bindings(text, bindings);
+    if (may_split_grids(device))
+        add_with_origin(text, at);
+    else
+        bytes_add_text(text, at);
     return bytes_check(text);
 }
 
 gpu_status vkfft_compile_shader(gpu_device *device, const char *source, gpu_kernel **out)
 {
     bytes text = {0};
-    gpu_status status = rewrite(source, &text);
+    gpu_status status = rewrite(device, source, &text);
     gpu_kernel_params params =
         GPU_KERNEL_PARAMS(.name = "vkfft", .language = GPU_LANGUAGE_GLSL, .source = text.data,
                           .source_size = text.size, .fields = pass_params_fields);
@@ -114,9 +124,17 @@ gpu_status vkfft_launch(gpu_stream *stream, gpu_kernel *kernel, const program_pa
                         const gpu_location bindings[MAX_BINDINGS])
 {
     pass_params params = {0};
-    memcpy(params.constants, pass->constants, sizeof params.constants);
-    gpu_launch launch =
-        GPU_LAUNCH(.groups = {pass->groups[0], pass->groups[1], pass->groups[2]}, .params = &params,
-                   .params_size = sizeof params, .buffers = bindings, .buffer_count = MAX_BINDINGS);
-    return gpu_kernel_launch(stream, kernel, &launch);
+    gpu_launch launch = GPU_LAUNCH(.params = &params, .params_size = sizeof params,
+                                   .buffers = bindings, .buffer_count = MAX_BINDINGS);
+    const uint64_t total[3] = {pass->groups[0], pass->groups[1], pass->groups[2]};
+    kernel_dispatch part = {0};
+    do {
+        grid_size_part(stream->object.device, total, &part);
+        for (int axis = 0; axis < 3; axis++) {
+            params.origin[axis] = part.first_group[axis];
+            launch.groups[axis] = part.groups[axis];
+        }
+        GPU_TRY(gpu_kernel_launch(stream, kernel, &launch));
+    } while (grid_next_part(total, &part));
+    return GPU_OK;
 }

@@ -53,7 +53,8 @@ void standin_describe_device(VkPhysicalDeviceProperties *properties)
     limits->maxComputeSharedMemorySize = info->max_shared_bytes;
     limits->maxComputeWorkGroupInvocations = info->max_group_threads;
     memcpy(limits->maxComputeWorkGroupSize, info->max_group_size, sizeof info->max_group_size);
-    memcpy(limits->maxComputeWorkGroupCount, info->max_group_count, sizeof info->max_group_count);
+    memcpy(limits->maxComputeWorkGroupCount, (uint32_t[])PLANNED_GRID,
+           sizeof info->max_group_count);
 }
 
 void standin_describe_memory(VkPhysicalDeviceMemoryProperties *memory)
@@ -158,7 +159,6 @@ void standin_write_set(const VkWriteDescriptorSet *write)
 void standin_bind_pipeline(VkPipeline pipeline)
 {
     current->next.shader = (standin_shader *)pipeline;
-    current->next.pass = (program_pass){0};
 }
 
 void standin_bind_set(VkDescriptorSet set)
@@ -166,21 +166,15 @@ void standin_bind_set(VkDescriptorSet set)
     memcpy(current->next.bindings, ((standin_set *)set)->bindings, sizeof(standin_set));
 }
 
-void standin_push(uint32_t size, const void *values)
+void standin_push(void)
 {
-    if (size > sizeof current->next.pass.constants)
-        refuse("too many push constants");
-    else
-        memcpy(current->next.pass.constants, values, size);
+    refuse("a grid of its own splitting");
 }
 
 void standin_dispatch_groups(uint32_t x, uint32_t y, uint32_t z)
 {
-    program_pass *pass = &current->next.pass;
-    memcpy(pass->groups, (uint32_t[]){x, y, z}, sizeof pass->groups);
-    if (x && y && z)
-        bytes_add(&current->dispatches, &current->next, sizeof current->next);
-    pass->continues = true;
+    current->next.pass = (program_pass){.groups = {x, y, z}};
+    bytes_add(&current->dispatches, &current->next, sizeof current->next);
     note(bytes_check(&current->dispatches));
 }
 

@@ -28,7 +28,7 @@ typedef struct standin_shader {
 typedef struct standin_dispatch {
     standin_shader *shader;
     standin_buffer *bindings[MAX_BINDINGS];
-    program_pass pass; /* Its constants, groups and `continues`. */
+    program_pass pass; /* Only its groups. */
 } standin_dispatch;
 
 /* All of the state. It lives as long as one planning, on the thread that does it. */
@@ -59,7 +59,7 @@ VkResult standin_create_set(VkDescriptorSet *set);
 void standin_write_set(const VkWriteDescriptorSet *write);
 void standin_bind_pipeline(VkPipeline pipeline);
 void standin_bind_set(VkDescriptorSet set);
-void standin_push(uint32_t size, const void *values);
+void standin_push(void);
 void standin_dispatch_groups(uint32_t x, uint32_t y, uint32_t z);
 VkResult standin_submit(void);
 
@@ -90,8 +90,7 @@ static inline VkResult standin_ignore(int first, ...)
 #define vkCmdBindPipeline(commands, point, pipeline) standin_bind_pipeline(pipeline)
 #define vkCmdBindDescriptorSets(commands, point, layout, first, count, sets, ...)                  \
     standin_bind_set(*(sets))
-#define vkCmdPushConstants(commands, layout, stages, offset, size, values)                         \
-    standin_push(size, values)
+#define vkCmdPushConstants(...) standin_push()
 #define vkCmdDispatch(commands, x, y, z) standin_dispatch_groups(x, y, z)
 #define vkQueueSubmit(...) standin_submit()
 

@@ -1,0 +1,15 @@
+include(../third_party/cmocka.cmake)
+if(NOT TARGET tandem_fftw)
+    message(FATAL_ERROR "The tests need FFTW. Install libfftw3-dev, or set FFTW_ROOT.")
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(tandem-tests ${sources} ../tools/cli.c)
+target_include_directories(tandem-tests PRIVATE ../tools)
+target_link_libraries(tandem-tests PRIVATE tandem_objects tandem_cmocka tandem_fftw)
+# Every test takes a row, whether or not it has a table.
+target_compile_options(tandem-tests PRIVATE -Wno-unused-parameter)
+set_target_properties(tandem-tests PROPERTIES BUILD_RPATH ${PROJECT_BINARY_DIR}/lib)
+foreach(name IN ITEMS cooperation math semantics)
+    tandem_embed(tandem-tests ${name}_text kernels/${name}.comp)
+endforeach()

@@ -1,0 +1,134 @@
+/* Runs the tests on one device. Exits with 77, CTest's skip, if they could not all be tried. */
+/* First, since cmocka has a macro named like its fail(). */
+#include "cli.h"
+
+#include "core/bytes.h"
+#include "harness.h"
+
+#include <fftw3.h>
+
+#include <fnmatch.h>
+
+#define EXIT_SKIPPED 77
+
+/* clang-format off */
+#define GROUPS(X)                                                                                  \
+    X(device) X(buffer) X(stream) X(graph) X(lint) X(kernel) X(subset) X(math) X(cache) X(nvrtc)   \
+    X(ops) X(fft_shapes) X(fft_layouts) X(fft_cases) X(fft_plans) X(fft_refusals)
+/* clang-format on */
+
+#define DECLARE_GROUP(name) extern const test_case name##_tests[];
+GROUPS(DECLARE_GROUP)
+#define LIST_GROUP(name) {#name, name##_tests},
+static const struct {
+    const char *name;
+    const test_case *tests;
+} groups[] = {GROUPS(LIST_GROUP)};
+
+typedef struct chosen_test {
+    char name[96];
+    const test_case *test;
+    size_t row;
+} chosen_test;
+
+typedef struct selection {
+    const char *filter;
+    unsigned flags;
+    int64_t shard, shards;
+} selection;
+
+static double deadline;
+static size_t completed, out_of_time;
+
+static void run_chosen(void **state)
+{
+    const chosen_test *chosen = *state;
+    bool in_time = seconds_now() < deadline;
+    out_of_time += !in_time;
+    skip_unless(in_time, "more time");
+    chosen->test->run(chosen->row);
+    completed++;
+}
+
+static int clean_up(void **state)
+{
+    (void)state;
+    finish_test();
+    return 0;
+}
+
+static void choose(const selection *wanted, bytes *list)
+{
+    int64_t matches = 0;
+    for (size_t group = 0; group < COUNT_OF(groups); group++) {
+        for (const test_case *test = groups[group].tests; test->name; test++) {
+            for (size_t row = 0; row < MAX(test->rows, 1) && test->flags == wanted->flags; row++) {
+                chosen_test chosen = {.test = test, .row = row};
+                snprintf(chosen.name, sizeof chosen.name, test->rows ? "%s/%s/%zu" : "%s/%s",
+                         groups[group].name, test->name, row);
+                if (fnmatch(wanted->filter, chosen.name, FNM_EXTMATCH) == 0 &&
+                    matches++ % wanted->shards == wanted->shard - 1)
+                    bytes_add(list, &chosen, sizeof chosen);
+            }
+        }
+    }
+    if (matches == 0)
+        fail_usage("no test matches \"%s\"", wanted->filter);
+}
+
+static int run_list(bytes *list)
+{
+    size_t count = list->size / sizeof(chosen_test);
+    chosen_test *chosen = (chosen_test *)list->data;
+    struct CMUnitTest *tests = must_allocate(count * sizeof *tests);
+    for (size_t i = 0; i < count; i++)
+        tests[i] = (struct CMUnitTest){chosen[i].name, run_chosen, NULL, clean_up, &chosen[i]};
+    int failed = _cmocka_run_group_tests("tandem", tests, count, NULL, NULL);
+    free(tests);
+    if (out_of_time)
+        printf("The time limit left %zu tests untried.\n", out_of_time);
+    return failed ? EXIT_FAILURE : out_of_time || !completed ? EXIT_SKIPPED : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    const char *selector = NULL, *shard = "1", *shards = "1", *limit = "1000000", *slow = NULL;
+    selection wanted = {.filter = "*"};
+    const cli_option options[] = {
+        {"device", "SELECTOR", "the device; none for the tests that need no device", &selector},
+        {"filter", "PATTERN", "the tests whose names match, such as 'fft_*'", &wanted.filter},
+        {"slow", NULL, "run the long sweeps in place of the other tests", &slow},
+        {"shards", "N", "deal the tests into so many shares", &shards},
+        {"shard", "I", "run this share, counted from 1", &shard},
+        {"time-limit", "SECONDS", "start no test after this long", &limit},
+        {0},
+    };
+    parse_arguments(argc, argv, &(cli_syntax){"tandem-tests [OPTIONS]", "Tests Tandem.", options});
+    wanted.shards = parse_integer(shards, "--shards", 1, 1000);
+    wanted.shard = parse_integer(shard, "--shard", 1, wanted.shards);
+    deadline = seconds_now() + (double)parse_integer(limit, "--time-limit", 1, INT32_MAX);
+    bool no_device = selector && strcmp(selector, "none") == 0;
+    wanted.flags = (slow ? SLOW : 0) | (no_device ? NO_DEVICE : 0);
+
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    gpu_set_log_callback(note_log_message, NULL, GPU_LOG_ERROR);
+    gpu_status status = no_device ? GPU_OK : gpu_device_open(selector, &device);
+    if (status != GPU_OK) {
+        printf("%s\n", gpu_last_error());
+        return status == GPU_ERR_UNAVAILABLE ? EXIT_SKIPPED : EXIT_FAILURE;
+    }
+    if (device) {
+        stream = gpu_device_stream(device);
+        device_info = info_of(device);
+        printf("%s: %s (%s)\n", device_info.selector, device_info.name, device_info.driver);
+    }
+    bytes list = {0};
+    choose(&wanted, &list);
+    int result = run_list(&list);
+    bytes_free(&list);
+    gpu_device_close(device);
+    device = NULL;
+    finish_test();
+    fftwl_cleanup();
+    return result;
+}

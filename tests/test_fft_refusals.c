@@ -1,0 +1,139 @@
+/* Problems and executions that must be refused, with the data left alone. */
+#include "harness.h"
+
+#define EIGHT .rank = 1, .shape = {8}
+
+static const int64_t nine[] = {9}, two_by_eight[] = {2, 8}, zero[] = {0}, huge[] = {INT64_MAX};
+
+static const struct {
+    fft_params params;
+    gpu_status wanted;
+    const char *words;
+} bad_plans[] = {
+    {FFT_PARAMS(.rank = 0), GPU_ERR_INVALID, "rank 0"},
+    {FFT_PARAMS(.rank = 9), GPU_ERR_INVALID, "rank 9"},
+    {FFT_PARAMS(.rank = 2, .shape = {8, 0}), GPU_ERR_INVALID, "axis 1 has length 0"},
+    {FFT_PARAMS(.rank = 2, .shape = {-1, 8}, .axis_count = 1, .axes = {1}), GPU_ERR_INVALID, "-1"},
+    {FFT_PARAMS(.rank = 2, .shape = {INT64_C(1) << 32, INT64_C(1) << 32}), GPU_ERR_INVALID,
+     "overflows"},
+    {FFT_PARAMS(.rank = 1, .shape = {INT64_C(1) << 59}), GPU_ERR_INVALID, "overflows"},
+    {FFT_PARAMS(.rank = 1, .shape = {INT64_C(1) << 45}), GPU_ERR_UNSUPPORTED, "largest buffer"},
+    {FFT_PARAMS(EIGHT, .axis_count = 1, .axes = {1}), GPU_ERR_INVALID, "no axis 1"},
+    {FFT_PARAMS(EIGHT, .axis_count = 2), GPU_ERR_INVALID, "2 axes"},
+    {FFT_PARAMS(.rank = 2, .shape = {8, 8}, .axis_count = 2, .axes = {1, -1}), GPU_ERR_INVALID,
+     "twice"},
+    {FFT_PARAMS(EIGHT, .norm = (fft_norm)4), GPU_ERR_INVALID, "normalisation"},
+    {FFT_PARAMS(EIGHT, .only = (fft_direction)3), GPU_ERR_INVALID, "direction"},
+    {FFT_PARAMS(EIGHT, .kinds = {(fft_kind)9}), GPU_ERR_INVALID, "kind"},
+    {FFT_PARAMS(EIGHT, .kinds = {FFT_DCT2}), GPU_ERR_UNSUPPORTED, "cosine"},
+    {FFT_PARAMS(EIGHT, .signal = {.dtype = GPU_F16}), GPU_ERR_UNSUPPORTED, "f16"},
+    {FFT_PARAMS(EIGHT, .signal = {.dtype = (gpu_dtype)99}), GPU_ERR_INVALID, "type"},
+    {FFT_PARAMS(EIGHT, .spectrum = {.dtype = GPU_F32}), GPU_ERR_INVALID, "must be c64"},
+    {FFT_PARAMS(EIGHT, .spectrum = {.dtype = GPU_C128}), GPU_ERR_UNSUPPORTED, "must be c64"},
+    {FFT_PARAMS(EIGHT, .signal = {.dtype = GPU_F32, .split = true}), GPU_ERR_INVALID, "split"},
+    {FFT_PARAMS(EIGHT, .in_place = true, .signal = {.split = true}), GPU_ERR_INVALID, "split"},
+    {FFT_PARAMS(EIGHT, .signal = {.extents = nine}), GPU_ERR_INVALID, "extent 9"},
+    {FFT_PARAMS(.rank = 2, .shape = {3, 8}, .axis_count = 1, .axes = {1},
+                .signal = {.extents = two_by_eight}),
+     GPU_ERR_INVALID, "not transformed"},
+    {FFT_PARAMS(EIGHT, .signal = {.strides = huge}), GPU_ERR_INVALID, "overflows"},
+    {FFT_PARAMS(EIGHT, .spectrum = {.strides = zero}, .only = FFT_FORWARD), GPU_ERR_INVALID,
+     "cannot be written"},
+    {FFT_PARAMS(EIGHT, .engine = "fftw"), GPU_ERR_INVALID, "\"fftw\" is not an engine"},
+};
+
+static void bad_plan(size_t row)
+{
+    fft_plan *plan;
+    REFUSED(fft_plan_create(device, &bad_plans[row].params, &plan), bad_plans[row].wanted,
+            bad_plans[row].words);
+    assert_null(plan);
+}
+
+static void engines(size_t row)
+{
+    const char *ours = backend_is("cuda") ? "cufft" : "vkfft",
+               *theirs = backend_is("cuda") ? "vkfft" : "cufft";
+    fft_plan *plan;
+    set_variable("TANDEM_FFT_ENGINE", theirs);
+    REFUSED(fft_plan_create(device, &(fft_params)FFT_PARAMS(EIGHT), &plan), GPU_ERR_UNSUPPORTED,
+            theirs);
+    new_plan(&(fft_params)FFT_PARAMS(EIGHT, .engine = ours));
+    new_plan(&(fft_params)FFT_PARAMS(EIGHT, .engine = "auto"));
+    set_variable("TANDEM_FFT_ENGINE", "vendor");
+    new_plan(&(fft_params)FFT_PARAMS(EIGHT));
+}
+
+static void no_f64(size_t row)
+{
+    set_variable("TANDEM_DISABLE", "f64");
+    reopen_device();
+    fft_plan *plan;
+    REFUSED(fft_plan_create(device, &(fft_params)FFT_PARAMS(EIGHT, .signal = {.dtype = GPU_C128}),
+                            &plan),
+            GPU_ERR_UNSUPPORTED, "f64");
+    REFUSED(gpu_fft_scale(stream, &(gpu_tensor){new_zeros(8), 0, GPU_F64}, 2), GPU_ERR_UNSUPPORTED,
+            "f64");
+}
+
+static void bad_executions(size_t row)
+{
+    const void *contents = random_bytes(256);
+    gpu_buffer *data = new_buffer(256, contents);
+    fft_plan *apart = new_plan(&(fft_params)FFT_PARAMS(EIGHT, .only = FFT_FORWARD));
+    fft_plan *in_place =
+        new_plan(&(fft_params)FFT_PARAMS(EIGHT, .in_place = true, .signal = {.dtype = GPU_F32}));
+    fft_plan *split = new_plan(&(fft_params)FFT_PARAMS(EIGHT, .spectrum = {.split = true}));
+    fft_plan *broadcast = new_plan(&(fft_params)FFT_PARAMS(EIGHT, .signal = {.strides = zero}));
+#define AT(offset) .input = data, .output = data, .output_offset = (offset)
+    const struct {
+        const fft_plan *plan;
+        fft_direction direction;
+        fft_buffers buffers;
+        gpu_status wanted;
+        const char *words;
+    } cases[] = {
+        {apart, 0, FFT_BUFFERS(AT(64)), GPU_ERR_INVALID, "FFT_FORWARD"},
+        {apart, FFT_INVERSE, FFT_BUFFERS(AT(64)), GPU_ERR_INVALID, "forward direction only"},
+        {apart, FFT_FORWARD, FFT_BUFFERS(.input = data), GPU_ERR_INVALID,
+         "output: the buffer is NULL"},
+        {apart, FFT_FORWARD, FFT_BUFFERS(AT(0)), GPU_ERR_INVALID, "in_place"},
+        {apart, FFT_FORWARD, FFT_BUFFERS(AT(56)), GPU_ERR_INVALID, "overlaps"},
+        {apart, FFT_FORWARD, FFT_BUFFERS(AT(68)), GPU_ERR_MISALIGNED, "68"},
+        {apart, FFT_FORWARD, FFT_BUFFERS(AT(200)), GPU_ERR_RANGE, "holds 256"},
+        {apart, FFT_FORWARD, FFT_BUFFERS(AT(SIZE_MAX - 7)), GPU_ERR_RANGE, "holds 256"},
+        {apart, FFT_FORWARD, FFT_BUFFERS(AT(64), .input_imag = data), GPU_ERR_INVALID, "not split"},
+        {in_place, FFT_FORWARD, FFT_BUFFERS(AT(64)), GPU_ERR_INVALID, "in place"},
+        {in_place, FFT_FORWARD, FFT_BUFFERS(.input = data, .input_offset = 4), GPU_ERR_MISALIGNED,
+         "c64"},
+        {split, FFT_FORWARD, FFT_BUFFERS(AT(64)), GPU_ERR_INVALID, "output_imag"},
+        {split, FFT_FORWARD, FFT_BUFFERS(AT(64), .output_imag = data, .output_imag_offset = 92),
+         GPU_ERR_INVALID, "overlaps"},
+        {broadcast, FFT_INVERSE, FFT_BUFFERS(AT(64)), GPU_ERR_INVALID, "cannot be written"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        REFUSED(fft_execute(stream, cases[i].plan, cases[i].direction, &cases[i].buffers),
+                cases[i].wanted, cases[i].words);
+    assert_memory_equal(read_all(stream, data), contents, 256);
+    reopen_device();
+    REFUSED(fft_execute(stream, apart, FFT_FORWARD, &cases[0].buffers), GPU_ERR_INVALID,
+            "another device");
+}
+
+static void in_place_real_needs_its_padding(size_t row)
+{
+    fft_plan *plan =
+        new_plan(&(fft_params)FFT_PARAMS(.rank = 2, .shape = {52, 52}, .in_place = true,
+                                         .only = FFT_FORWARD, .signal = {.dtype = GPU_F32}));
+    fft_buffers buffers = FFT_BUFFERS(.input = new_buffer(sizeof(float[52][52]), NULL));
+    REFUSED(fft_execute(stream, plan, FFT_FORWARD, &buffers), GPU_ERR_RANGE, "2808");
+}
+
+const test_case fft_refusals_tests[] = {
+    TEST(bad_plan, COUNT_OF(bad_plans)),
+    TEST(engines, 0),
+    TEST(no_f64, 0),
+    TEST(bad_executions, 0),
+    TEST(in_place_real_needs_its_padding, 0),
+    {0},
+};

@@ -1,0 +1,45 @@
+/* The lint, which needs no device. */
+#include "harness.h"
+
+static const char *const refused[][2] = {
+    {"float x = 0.1;", "suffix f"},
+    {"float x = 1e3;", "suffix f"},
+    {"uint64_t x = 1ull;", "suffix other"},
+    {"int64_t x = 0xFFFFFFFF;", "does not fit"},
+    {"uint64_t x = 4294967296u;", "does not fit"},
+    {"int f(int a) { return a % 2; }", "rem(a, b)"},
+    {"void f(inout float x) {}", "INOUT"},
+    {"void f(float x[4]) {}", "INOUT_ARRAY"},
+    {"int f(float x) { return (int)x; }", "C cast"},
+    {"vec2 f(vec4 v) { return v.xy; }", "swizzle"},
+    {"float f(vec4 v) { return v.r; }", "swizzle"},
+    {"uint8_t x;", "narrower"},
+    {"long x;", "not a type"},
+    {"float input;", "reserved"},
+    {"void main() { uint i = gl_GlobalInvocationID.x; }", "one backend"},
+    {"void main() { __syncthreads(); }", "one backend"},
+    {"float f(float x) { return sinf(x); }", "not a function"},
+    {"float f() { return params.a; }", "main() alone"},
+    {"#include <math.h>", "not a directive"},
+    {"// 0.1\n/* 0.1\n*/\nfloat x = .5;", "line 4"},
+};
+
+static void refuses(size_t row)
+{
+    REFUSED(gpu_kernel_lint(refused[row][0]), GPU_ERR_COMPILE, refused[row][1]);
+}
+
+static void accepts(size_t row)
+{
+    OK(gpu_kernel_lint("#if SIZE % 2 == 0\n#define twice(x) (2.0f * (x))\n#endif\n"
+                       "struct Pair { float r; float s; }; // a % b, 0.1\n"
+                       "void f(INOUT(float) x, INOUT_ARRAY(float, y, 2)) { x = twice(y[0]); }\n"
+                       "void main() { Pair p = {1e-3f, 0.5f}; uint m = 0xffffffffu;\n"
+                       "    double d = 1.0lf * p.r * params.rs; }"));
+}
+
+const test_case lint_tests[] = {
+    TEST(refuses, COUNT_OF(refused), NO_DEVICE),
+    TEST(accepts, 0, NO_DEVICE),
+    {0},
+};

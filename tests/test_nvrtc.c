@@ -1,0 +1,113 @@
+/* Without a GPU, every kernel must still compile for one. The device here does nothing else. */
+#include "harness.h"
+
+#if TANDEM_CUDA
+#include "cuda/state.h"
+#include "fft/library.h"
+
+extern const gpu_backend cuda_backend;
+
+static gpu_status compile_only(gpu_kernel *kernel, const kernel_code *code)
+{
+    bytes image = {0};
+    gpu_status status = cuda_compile(kernel, code, &image);
+    bool is_cubin = image.size > 4 && memcmp(image.data + 1, "ELF", 3) == 0;
+    bytes_free(&image);
+    return status != GPU_OK || is_cubin ? status : gpu_fail(GPU_ERR_COMPILE, "no cubin came out");
+}
+
+static gpu_status create_device(gpu_device *owner, size_t index)
+{
+    static cuda_device hopper = {.architecture = 90};
+    owner->impl = &hopper;
+    owner->copies_by_kernel = true;
+    return index == 0 ? GPU_OK : GPU_ERR_RANGE;
+}
+
+static void destroy_device(gpu_device *owner)
+{
+    (void)owner;
+}
+
+static gpu_status create_stream(gpu_stream *unused)
+{
+    (void)unused;
+    return GPU_OK;
+}
+
+static void destroy_plan(gpu_object *plan)
+{
+    (void)plan;
+}
+
+static gpu_status plan_nothing(gpu_device *owner, const dense_problem *problem, dense_plan **out)
+{
+    (void)problem;
+    *out = object_create(owner, sizeof **out, destroy_plan);
+    return GPU_OK;
+}
+
+static void compile_layout_kernels(void)
+{
+    gpu_stream *dry = new_stream(&(gpu_stream_params)GPU_STREAM_PARAMS(.dry_run = true));
+    /* One type of each size and precision; the greater length needs 64-bit indices. */
+    const gpu_dtype types[] = {GPU_U8, GPU_I16, GPU_F32, GPU_F64, GPU_C64, GPU_C128};
+    for (size_t i = 0; i < 4 * COUNT_OF(types); i++) {
+        int64_t length = (i % 2 ? 1 << 18 : 32) + (int64_t)(i / 2 % 2);
+        gpu_tensor dense, transposed;
+        OK(gpu_tensor_init(&dense, NULL, types[i / 4], 2, (int64_t[]){length, length}));
+        transposed = dense;
+        transposed.strides[0] = 1;
+        transposed.strides[1] = length;
+        OK(gpu_copy(dry, &dense, &dense));
+        OK(gpu_copy(dry, &dense, &transposed));
+        OK(gpu_fftshift(dry, &dense, &dense, NULL, 0));
+        if (dense.dtype >= GPU_F32)
+            OK(gpu_fft_scale(dry, &dense, 2));
+    }
+}
+
+static void compile_fft_kernels(void)
+{
+    new_plan(&(fft_params)FFT_PARAMS(.rank = 1, .shape = {8}, .signal = {.dtype = GPU_F32}));
+    new_plan(&(fft_params)FFT_PARAMS(.rank = 1, .shape = {8}, .signal = {.dtype = GPU_F64}));
+}
+
+static void (*const families[])(void) = {compile_layout_kernels, compile_fft_kernels,
+                                         compile_subset_kernels, compile_math_kernels};
+
+static void compiles(size_t row)
+{
+    skip_unless(cuda_load(LIBRARY_NVRTC) == GPU_OK, "NVRTC");
+    set_variable("TANDEM_CACHE_DIR", "/dev/null/cache");
+    static const fft_library library = {.name = "cufft", .plan = plan_nothing};
+    static gpu_backend backend;
+    backend = (gpu_backend){.device_create = create_device,
+                            .device_destroy = destroy_device,
+                            .stream_create = create_stream,
+                            .languages = cuda_backend.languages,
+                            .prelude = cuda_backend.prelude,
+                            .epilogue = cuda_backend.epilogue,
+                            .kernel_create = compile_only,
+                            .fft_library = &library};
+    const gpu_device_info info = {.capabilities =
+                                      GPU_CAP_F64 | GPU_CAP_SUBGROUPS | GPU_CAP_ATOMIC64,
+                                  .max_buffer_bytes = GIB,
+                                  .max_group_threads = 1024,
+                                  .max_group_size = {1024, 1024, 64}};
+    gpu_device *compiler;
+    OK(device_create(&backend, 0, &info, &compiler));
+    switch_to_device(compiler);
+    families[row]();
+    assert_true(compiler->compiles > 1);
+}
+
+const test_case nvrtc_tests[] = {TEST(compiles, COUNT_OF(families), NO_DEVICE), {0}};
+#else
+static void compiles(size_t row)
+{
+    skip_unless(false, "a build with the CUDA backend");
+}
+
+const test_case nvrtc_tests[] = {TEST(compiles, 0, NO_DEVICE), {0}};
+#endif
