@@ -9,7 +9,7 @@ target_include_directories(tandem-tests PRIVATE ../tools)
 target_link_libraries(tandem-tests PRIVATE tandem_objects tandem_cmocka tandem_fftw)
 # Every test takes a row, whether or not it has a table.
 target_compile_options(tandem-tests PRIVATE -Wno-unused-parameter)
-set_target_properties(tandem-tests PROPERTIES BUILD_RPATH ${PROJECT_BINARY_DIR}/lib)
+set_target_properties(tandem-tests PROPERTIES BUILD_RPATH $ORIGIN/../lib)
 foreach(name IN ITEMS cooperation math semantics)
     tandem_embed(tandem-tests ${name}_text kernels/${name}.comp)
 endforeach()

@@ -165,7 +165,7 @@ static gpu_status count_passes(gpu_stream *stream, cufft_plan *plan, fft_directi
                                gpu_buffer *room)
 {
     CUstream handle = cuda_stream_handle(stream);
-    dense_places places = {{room, plan->problem.in_place ? 0 : KIB}, {room, 0}, {room, 0}};
+    dense_places places = {{room, plan->problem.in_place ? 0 : KIB}, {room, 0}, {room, 2 * KIB}};
     GPU_TRY(CUDA_CALL(stream, cuStreamBeginCapture(handle, CU_STREAM_CAPTURE_MODE_RELAXED)));
     gpu_status status = queue_transform(stream, plan, direction, &places);
     CUgraph graph = NULL;
@@ -181,7 +181,7 @@ static gpu_status count_all_passes(gpu_stream *stream, cufft_plan *plan, uint64_
 {
     const size_t *workspace = plan->base.workspace_bytes;
     uint64_t size = (uint64_t)plan->problem.batch * dense_bytes(&plan->problem, true);
-    size = KIB + MAX(size, MAX(workspace[0], workspace[1]));
+    size = 2 * KIB + MAX(size, MAX(workspace[0], workspace[1]));
     /* The count is not worth the risk of starving another thread's allocation. */
     gpu_buffer *room;
     if (size > free_bytes / 4 || gpu_buffer_alloc(stream->object.device, size, &room) != GPU_OK)

@@ -23,14 +23,13 @@ gpu_status vk_allocate_commands(vk_device *device, VkCommandPool pool, VkCommand
     return GPU_OK;
 }
 
-gpu_status vk_begin_commands(vk_device *device, vk_recorder *recorder, VkCommandBuffer commands,
+gpu_status vk_begin_commands(vk_device *device, VkCommandBuffer commands,
                              VkCommandBufferUsageFlags usage)
 {
     VkCommandBufferBeginInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL, usage,
                                      NULL};
     VK_TRY(device->api.vkBeginCommandBuffer(commands, &info));
-    recorder->commands = commands;
-    recorder->bound = VK_NULL_HANDLE;
+
     return GPU_OK;
 }
 
@@ -62,6 +61,7 @@ gpu_status vk_end_commands(vk_device *device, vk_recorder *recorder, bool host_r
         barrier(device, recorder, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
     VkCommandBuffer commands = recorder->commands;
     recorder->commands = NULL;
+    recorder->bound = VK_NULL_HANDLE;
     VK_TRY(device->api.vkEndCommandBuffer(commands));
     return GPU_OK;
 }

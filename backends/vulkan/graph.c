@@ -31,8 +31,8 @@ gpu_status vk_graph_recorder(gpu_graph *graph, vk_recorder **out)
     VkCommandBuffer commands;
     GPU_TRY(vk_allocate_commands(device, impl->pool, &commands));
     /* A replay may be queued while the one before is still pending. */
-    GPU_TRY(
-        vk_begin_commands(device, *out, commands, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT));
+    GPU_TRY(vk_begin_commands(device, commands, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT));
+    impl->recorder.commands = commands;
     bytes_add(&impl->parts, &commands, sizeof(VkCommandBuffer));
     return GPU_OK;
 }

@@ -108,7 +108,7 @@ typedef struct vk_recorder {
 /* The open command buffer of the stream, or of the graph that it records. */
 gpu_status vk_stream_recorder(gpu_stream *stream, vk_recorder **out);
 gpu_status vk_graph_recorder(gpu_graph *graph, vk_recorder **out);
-gpu_status vk_begin_commands(vk_device *device, vk_recorder *recorder, VkCommandBuffer commands,
+gpu_status vk_begin_commands(vk_device *device, VkCommandBuffer commands,
                              VkCommandBufferUsageFlags usage);
 gpu_status vk_end_commands(vk_device *device, vk_recorder *recorder, bool host_reads);
 gpu_status vk_create_pool(vk_device *device, uint32_t family, VkCommandPoolCreateFlags flags,

@@ -3,11 +3,13 @@
 
 #include <stdlib.h>
 
-/* The command buffers for one queue family. A batch's is free again when its slot comes round. */
+/* The command buffers for one queue family. Fewer batches than slots are ever pending. */
 typedef struct command_ring {
     uint32_t family;
     VkCommandPool pool;
     VkCommandBuffer slots[STREAM_BATCHES];
+    size_t next;
+    bool next_is_begun;
 } command_ring;
 
 typedef struct vk_stream {
@@ -90,11 +92,24 @@ static bool earlier_work_pending(const gpu_stream *stream)
     return stream->finished_batch + 1 < stream->open_batch;
 }
 
+static gpu_status begin_next(vk_device *device, command_ring *ring)
+{
+    VkCommandBuffer *slot = &ring->slots[ring->next];
+    if (!ring->pool)
+        GPU_TRY(vk_create_pool(device, ring->family,
+                               VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, &ring->pool));
+    if (!*slot)
+        GPU_TRY(vk_allocate_commands(device, ring->pool, slot));
+    if (!ring->next_is_begun)
+        GPU_TRY(vk_begin_commands(device, *slot, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
+    ring->next_is_begun = true;
+    return GPU_OK;
+}
+
 gpu_status vk_stream_recorder(gpu_stream *stream, vk_recorder **out)
 {
     if (stream->recording)
         return vk_graph_recorder(stream->recording, out);
-    vk_device *device = vk_device_of(stream);
     vk_stream *impl = stream->impl;
     *out = &impl->recorder;
     if (impl->recorder.commands)
@@ -104,13 +119,10 @@ gpu_status vk_stream_recorder(gpu_stream *stream, vk_recorder **out)
     vk_queue *copy_queue = impl->copy_queue;
     impl->copy_queue = NULL;
     command_ring *ring = copy_queue ? &impl->copy_ring : &impl->compute_ring;
-    VkCommandBuffer *slot = &ring->slots[stream->open_batch % STREAM_BATCHES];
-    if (!ring->pool)
-        GPU_TRY(vk_create_pool(device, ring->family,
-                               VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, &ring->pool));
-    if (!*slot)
-        GPU_TRY(vk_allocate_commands(device, ring->pool, slot));
-    GPU_TRY(vk_begin_commands(device, *out, *slot, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
+    GPU_TRY(begin_next(vk_device_of(stream), ring));
+    impl->recorder.commands = ring->slots[ring->next];
+    ring->next = (ring->next + 1) % STREAM_BATCHES;
+    ring->next_is_begun = false;
     impl->copy_queue = copy_queue;
     if (copy_queue || !earlier_work_pending(stream))
         impl->recorder.last_stage = 0;
@@ -221,6 +233,11 @@ gpu_status vk_submit(gpu_stream *stream)
 
 gpu_status vk_batch_done(gpu_stream *stream, uint64_t batch, bool wait, bool *done)
 {
-    const vk_stream *impl = stream->impl;
+    vk_stream *impl = stream->impl;
+    /* Resetting a command buffer takes microseconds, which hide behind the wait. If it fails, the
+     * next command tries again. */
+    if (wait && batch + 1 == stream->open_batch &&
+        batch - stream->finished_batch < STREAM_BATCHES - 1)
+        begin_next(vk_device_of(stream), &impl->compute_ring);
     return vk_wait_point((vk_point){impl->timeline, batch}, wait ? GPU_WAIT_FOREVER : 0, done);
 }
