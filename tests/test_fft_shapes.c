@@ -15,6 +15,7 @@ static const dense_shape shapes[] = {
     {GPU_C64, 3, {1000}},
     {GPU_C64, 2, {1009}, true},
     {GPU_C64, 2, {6140}},
+    {GPU_C64, 3, {8192}},
     {GPU_C64, 1, {85054}},
     {GPU_C64, 2, {65536}, true},
     {GPU_C64, 2, {3, 5}},

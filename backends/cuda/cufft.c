@@ -159,13 +159,13 @@ static int count_kernels_and_copies(CUgraph graph)
 }
 
 /* cuFFT does not report its passes, so a transform is captured and never run. That also loads its
- * kernels, which leaves the first execution nothing to allocate. The driver checks the addresses of
- * captured copies, so `room` has the size of the largest operand. */
+ * kernels, which leaves the first execution nothing to allocate. `token` only lends addresses,
+ * which must differ, since cuFFT tells by them what is in place. */
 static gpu_status count_passes(gpu_stream *stream, cufft_plan *plan, fft_direction direction,
-                               gpu_buffer *room)
+                               gpu_buffer *token)
 {
     CUstream handle = cuda_stream_handle(stream);
-    dense_places places = {{room, plan->problem.in_place ? 0 : KIB}, {room, 0}, {room, 2 * KIB}};
+    dense_places places = {{token, plan->problem.in_place ? 0 : KIB}, {token, 0}, {token, 2 * KIB}};
     GPU_TRY(CUDA_CALL(stream, cuStreamBeginCapture(handle, CU_STREAM_CAPTURE_MODE_RELAXED)));
     gpu_status status = queue_transform(stream, plan, direction, &places);
     CUgraph graph = NULL;
@@ -177,46 +177,30 @@ static gpu_status count_passes(gpu_stream *stream, cufft_plan *plan, fft_directi
     return status == GPU_OK ? cuda_status(ended, "cuStreamEndCapture") : status;
 }
 
-static gpu_status count_all_passes(gpu_stream *stream, cufft_plan *plan, uint64_t free_bytes)
-{
-    const size_t *workspace = plan->base.workspace_bytes;
-    uint64_t size = (uint64_t)plan->problem.batch * dense_bytes(&plan->problem, true);
-    size = 2 * KIB + MAX(size, MAX(workspace[0], workspace[1]));
-    /* The count is not worth the risk of starving another thread's allocation. */
-    gpu_buffer *room;
-    if (size > free_bytes / 4 || gpu_buffer_alloc(stream->object.device, size, &room) != GPU_OK)
-        return GPU_OK;
-    gpu_status status = GPU_OK;
-    for (fft_direction direction = FFT_FORWARD; direction <= FFT_INVERSE; direction++)
-        if (status == GPU_OK && plan->problem.directions & direction)
-            status = count_passes(stream, plan, direction, room);
-    gpu_buffer_destroy(room);
-    return status;
-}
-
-/* Starting cuBLAS is slow, and cannot be done while a graph is recorded. */
-static gpu_status start_blas(gpu_stream *stream, cufft_plan *plan)
-{
-    gpu_buffer *values;
-    GPU_TRY(gpu_buffer_alloc(stream->object.device, KIB, &values));
-    gpu_status status =
-        scale(stream, &plan->base, (gpu_location){values, 0}, KIB / sizeof(double), 2);
-    gpu_buffer_destroy(values);
-    return status == GPU_OK ? stream_finish(stream) : status;
-}
-
-static gpu_status prepare(gpu_stream *stream, cufft_plan *plan)
+static gpu_status prepare(gpu_stream *stream, cufft_plan *plan, gpu_buffer *token)
 {
     /* Nor does it report its tables, so they are measured by the memory that goes. */
     uint64_t before, after;
     GPU_TRY(cuda_device_free_bytes(stream->object.device, &before));
-    for (fft_direction direction = FFT_FORWARD; direction <= FFT_INVERSE; direction++)
-        if (plan->problem.directions & direction)
+    for (fft_direction direction = FFT_FORWARD; direction <= FFT_INVERSE; direction++) {
+        if (plan->problem.directions & direction) {
             GPU_TRY(add_handle(plan, direction));
-    GPU_TRY(count_all_passes(stream, plan, before));
+            GPU_TRY(count_passes(stream, plan, direction, token));
+        }
+    }
     GPU_TRY(cuda_device_free_bytes(stream->object.device, &after));
     plan->base.table_bytes = before - MIN(before, after);
-    return plan->problem.will_scale ? start_blas(stream, plan) : GPU_OK;
+    if (!plan->problem.will_scale)
+        return GPU_OK;
+    /* Starting cuBLAS is slow, and cannot be done while a graph is recorded. */
+    GPU_TRY(scale(stream, &plan->base, (gpu_location){token, 0}, token->size / sizeof(double), 2));
+    return stream_finish(stream);
+}
+
+static gpu_status prepare_locked(cufft_plan *plan, gpu_buffer *token)
+{
+    gpu_stream *stream = plan->base.object.device->setup_stream;
+    RETURN_LOCKED(stream, IN_CONTEXT(cuda_device_of(stream), prepare(stream, plan, token)));
 }
 
 static gpu_status make_plan(gpu_device *device, const dense_problem *problem, dense_plan **out)
@@ -230,8 +214,12 @@ static gpu_status make_plan(gpu_device *device, const dense_problem *problem, de
     *out = &plan->base;
     plan->problem = *problem;
     os_mutex_init(&plan->lock);
-    gpu_stream *stream = device->setup_stream;
-    RETURN_LOCKED(stream, IN_CONTEXT(cuda_device_of(stream), prepare(stream, plan)));
+
+    gpu_buffer *token;
+    GPU_TRY(gpu_buffer_alloc(device, 4 * KIB, &token));
+    gpu_status status = prepare_locked(plan, token);
+    gpu_buffer_destroy(token);
+    return status;
 }
 
 const fft_library cufft_library = {

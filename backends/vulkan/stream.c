@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#define SPIN_NS 200000
+
 /* The command buffers for one queue family. Fewer batches than slots are ever pending. */
 typedef struct command_ring {
     uint32_t family;
@@ -35,8 +37,27 @@ static void destroy_timeline(gpu_object *object)
     device->api.vkDestroySemaphore(device->handle, ((vk_timeline *)object)->semaphore, NULL);
 }
 
+/* NVIDIA's driver takes 30 microseconds to wake a sleeping thread, more than a small FFT does. A
+ * software device needs the core for the work itself. */
+static bool reached_while_spinning(vk_point point, uint64_t timeout_ns)
+{
+    vk_device *device = vk_device_of(point.timeline);
+    if (point.timeline->object.device->info.kind == GPU_DEVICE_SOFTWARE)
+        return false;
+    uint64_t value = 0, end = os_now_ns() + MIN(timeout_ns, SPIN_NS);
+    while (value < point.value && os_now_ns() < end)
+        if (device->api.vkGetSemaphoreCounterValue(device->handle, point.timeline->semaphore,
+                                                   &value) != VK_SUCCESS)
+            return false;
+    /* Some drivers report a lost device as the greatest value; the wait itself tells. */
+    return value >= point.value && value != UINT64_MAX;
+}
+
 gpu_status vk_wait_point(vk_point point, uint64_t timeout_ns, bool *reached)
 {
+    *reached = reached_while_spinning(point, timeout_ns);
+    if (*reached)
+        return GPU_OK;
     vk_device *device = vk_device_of(point.timeline);
     VkSemaphoreWaitInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                 .semaphoreCount = 1,

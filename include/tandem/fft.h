@@ -113,9 +113,7 @@ typedef struct fft_cost {
     size_t workspace_bytes; /* Taken from the stream's arena while it runs. */
     /* The same when a real signal starts at an odd element, which costs a staging copy. */
     size_t odd_offset_workspace_bytes;
-    /* Kernels and copies over the whole data. cuFFT's own are left out if the data takes over a
-     * quarter of the free memory. */
-    int passes;
+    int passes;         /* Kernels and copies over the whole data. */
     int staging_copies; /* Those of the passes that only move data. */
 } fft_cost;
 
@@ -128,7 +126,8 @@ typedef struct fft_plan_info {
     gpu_tensor spectrum;
     size_t signal_bytes;
     size_t spectrum_bytes;
-    size_t table_bytes; /* Device memory that the plan holds. */
+    /* Device memory that the plan holds. For cuFFT it is the fall in free memory while planning. */
+    size_t table_bytes;
     fft_cost forward;
     fft_cost inverse;
 } fft_plan_info;

@@ -64,6 +64,11 @@ static VkFFTConfiguration configure(planning *plan, const dense_problem *problem
         .commandPool = &plan->unused.pool,
         .fence = &plan->unused.fence,
     };
+    /* Through addresses, its kernel for this length is 3% slower on an H200; with fewer threads it
+     * is 8% faster. */
+    if (vendor == VENDOR_NVIDIA && problem->rank == 1 && problem->lengths[0] == 8192 &&
+        !problem->f64 && !problem->real)
+        settings.maxThreadsNum = MIN(256, plan->state.device->info.max_group_threads);
     for (int axis = 0; axis < problem->rank; axis++)
         settings.size[axis] = (pfUINT)problem->lengths[problem->rank - 1 - axis];
     return settings;
