@@ -13,3 +13,67 @@ set_target_properties(tandem-tests PROPERTIES BUILD_RPATH $ORIGIN/../lib)
 foreach(name IN ITEMS cooperation math semantics)
     tandem_embed(tandem-tests ${name}_text kernels/${name}.comp)
 endforeach()
+
+set(environment TANDEM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+find_file(validation_layer VkLayer_khronos_validation.json HINTS ENV VULKAN_SDK
+          PATH_SUFFIXES share/vulkan/explicit_layer.d)
+if(validation_layer)
+    list(APPEND environment TANDEM_VALIDATE=1)
+elseif(TANDEM_VULKAN)
+    message(WARNING "The tests will run unvalidated. Install vulkan-validationlayers.")
+endif()
+if(TANDEM_SANITIZE)
+    # CUDA maps memory where ASan would keep a gap.
+    list(APPEND environment ASAN_OPTIONS=protect_shadow_gap=0
+         LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/driver-leaks.txt:print_suppressions=0)
+endif()
+find_program(localedef localedef)
+if(localedef AND EXISTS /usr/share/i18n/locales/de_DE)
+    set(locales ${CMAKE_CURRENT_BINARY_DIR})
+    add_custom_command(OUTPUT ${locales}/de_DE.UTF-8/LC_NUMERIC
+                       COMMAND ${localedef} -i de_DE -f UTF-8 ${locales}/de_DE.UTF-8)
+    add_custom_target(tandem-test-locale ALL DEPENDS ${locales}/de_DE.UTF-8/LC_NUMERIC)
+    list(APPEND environment LOCPATH=${locales})
+endif()
+
+function(tandem_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT;LABELS")
+    add_test(NAME ${name} COMMAND ${arg_COMMAND})
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS "${arg_LABELS}"
+                         ENVIRONMENT "${environment};${arg_ENVIRONMENT}")
+endfunction()
+
+tandem_test(host COMMAND tandem-tests --device none --filter "!(nvrtc/*)")
+tandem_test(nvrtc COMMAND tandem-tests --device none --filter "nvrtc/*")
+foreach(backend IN ITEMS cuda vulkan)
+    set(suite tandem-tests --device ${backend})
+    tandem_test(${backend}-runtime COMMAND ${suite} --filter "!(fft_*)")
+    foreach(group IN ITEMS shapes layouts cases plans refusals)
+        tandem_test(${backend}-fft-${group} COMMAND ${suite} --filter "fft_${group}/*")
+    endforeach()
+    tandem_test(${backend}-sweeps COMMAND ${suite} --slow LABELS slow)
+    set_tests_properties(${backend}-sweeps PROPERTIES TIMEOUT 20000)
+endforeach()
+
+find_program(python python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin REQUIRED)
+tandem_test(cli COMMAND ${python} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli
+            ENVIRONMENT TANDEM=$<TARGET_FILE:tandem_cli>)
+tandem_test(example-own-kernel COMMAND example-own_kernel)
+tandem_test(example-spectrum COMMAND example-spectrum)
+tandem_test(crossover COMMAND tandem-crossover --longest 512)
+set_tests_properties(example-own-kernel example-spectrum crossover
+                     PROPERTIES SKIP_REGULAR_EXPRESSION "no device")
+
+# Other drivers and subgroup widths take no other paths through the host's code.
+if(TANDEM_VULKAN AND NOT TANDEM_SANITIZE)
+    set(driver ${TANDEM_DEPS_DIR}/lavapipe/share/vulkan/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json)
+    set(newer VK_DRIVER_FILES=${driver} VK_ICD_FILENAMES=${driver})
+    set(suite tandem-tests --device vulkan:llvmpipe)
+    tandem_test(newer-lavapipe-runtime COMMAND ${suite} --filter "!(fft_*)" ENVIRONMENT ${newer})
+    tandem_test(newer-lavapipe-fft COMMAND ${suite} --filter "fft_*" ENVIRONMENT ${newer})
+    foreach(lanes IN ITEMS 4 16)
+        math(EXPR bits "32 * ${lanes}")
+        tandem_test(newer-lavapipe-${lanes}-lanes COMMAND ${suite} --filter "@(subset|ops)/*"
+                    ENVIRONMENT ${newer} LP_NATIVE_VECTOR_WIDTH=${bits})
+    endforeach()
+endif()

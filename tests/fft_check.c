@@ -65,7 +65,7 @@ static exact *reference_real_inverse(const trial *run, exact *spectrum)
     unsigned half = 1u << run->half_axis;
     reference_transform(spectrum, rank, run->spectrum.shape, run->axis_mask & ~half, FFT_INVERSE);
     exact *signal = new_memory((size_t)count_of_shape(rank, run->signal.shape) * sizeof *signal);
-    fftwl_iodim64 dim, loops[GPU_MAX_RANK];
+    fftwl_iodim64 dim = {0}, loops[GPU_MAX_RANK] = {{0}};
     describe_axes(rank, run->spectrum.shape, run->signal.shape, half, &dim, loops);
     dim.os *= 2;
     for (int i = 0; i < rank - 1; i++)

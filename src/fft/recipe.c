@@ -208,13 +208,13 @@ static void add_transform(builder *build, const axis_group *group, operand targe
 
     /* Parts are of an even count, so that each starts aligned even where rows are odd and real. */
     uint64_t left = (uint64_t)dense.batch, limit = build->request->library->max_batch_bytes;
-    uint64_t most = limit ? MAX(limit / dense_bytes(&dense, true), 1) : left;
+    uint64_t most = limit ? MAX(limit / dense_bytes(&dense, true), 1) : UINT64_MAX;
     if (most < left && dense.real && most % 2)
         most = MAX(most - 1, 2);
     fft_step step = {.target = target, .source = build->current};
     while (left) {
         dense.batch = (int64_t)MIN(left, most);
-        step.repeats = left / (uint64_t)dense.batch;
+        step.repeats = left > most ? left / most : 1;
         step.transform = build->last_transform = list_transform(build, &dense);
         if (group->real && inverse)
             add_step(build, (fft_step){STEP_HERMITIAN, step.source, .transform = step.transform,

@@ -110,8 +110,8 @@ static gpu_status check_name(const scan *state, token name)
         return refuse(name, "is visible in main() alone; pass its value as an argument");
     if (token_is(state->previous, "(") && token_is(next, ")") && token_among(name, TYPES)) {
         /* INOUT(float) is told from a cast by the name just before its parenthesis. */
-        const char *before = state->previous.text - 1;
-        if (before < state->source || *before < 'A' || *before > 'Z')
+        size_t at = (size_t)(state->previous.text - state->source);
+        if (at == 0 || state->source[at - 1] < 'A' || state->source[at - 1] > 'Z')
             return refuse(name, "is used as a C cast; write type(value)");
     }
     if (token_is(next, "(") && !token_among(name, callable) && !is_macro_name(name) &&

@@ -36,7 +36,9 @@ def tandem():
 def on_device():
     wanted = os.environ.get("TANDEM_DEVICE", "")
     lines = run("devices").stdout.decode().splitlines()
-    if not any(line.startswith(wanted) and line.endswith(")") and ":" in line[:8] for line in lines):
+    if not any(
+        line.startswith(wanted) and line.endswith(")") and ":" in line[:8] for line in lines
+    ):
         pytest.skip("needs a device")
     return run
 
