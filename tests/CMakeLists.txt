@@ -25,7 +25,7 @@ endif()
 if(TANDEM_SANITIZE)
     # CUDA maps memory where ASan would keep a gap.
     list(APPEND environment ASAN_OPTIONS=protect_shadow_gap=0
-         LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/driver-leaks.txt:print_suppressions=0)
+         LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/known-leaks.txt:print_suppressions=0)
 endif()
 find_program(localedef localedef)
 if(localedef AND EXISTS /usr/share/i18n/locales/de_DE)

@@ -24,7 +24,8 @@ void fail(const char *format, ...)
     va_start(arguments, format);
     print_failure(format, arguments, "\n");
     va_end(arguments);
-    exit(1);
+    /* Work may still be queued, which the drivers' exit handlers do not expect. */
+    _Exit(1);
 }
 
 void fail_usage(const char *format, ...)
@@ -33,7 +34,7 @@ void fail_usage(const char *format, ...)
     va_start(arguments, format);
     print_failure(format, arguments, "; see --help\n");
     va_end(arguments);
-    exit(2);
+    _Exit(2);
 }
 
 void must(gpu_status status)

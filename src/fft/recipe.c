@@ -196,25 +196,25 @@ static void add_transform(builder *build, const axis_group *group, operand targe
     bool inverse = build->request->direction == FFT_INVERSE;
     const gpu_tensor *signal = inverse ? &target.view : &build->current.view;
     dense_problem dense = {.rank = group->count,
-                           .batch = (int64_t)tensor_count(signal),
+                           .batch = 1,
                            .f64 = problem->complex_type == GPU_C128,
                            .real = group->real,
                            .in_place = in_place,
                            .normalize = library_normalizes(build)};
-    for (int i = 0; i < group->count; i++) {
+    axis_order order = order_like(signal, group);
+    for (int i = 0; i < signal->rank - group->count; i++)
+        dense.batch *= signal->shape[order.axes[i]];
+    for (int i = 0; i < group->count; i++)
         dense.lengths[i] = signal->shape[group->axes[i]];
-        dense.batch /= dense.lengths[i];
-    }
 
     /* Parts are of an even count, so that each starts aligned even where rows are odd and real. */
     uint64_t left = (uint64_t)dense.batch, limit = build->request->library->max_batch_bytes;
-    uint64_t most = limit ? MAX(limit / dense_bytes(&dense, true), 1) : UINT64_MAX;
-    if (most < left && dense.real && most % 2)
-        most = MAX(most - 1, 2);
+    uint64_t most = limit ? limit / dense_bytes(&dense, true) : UINT64_MAX;
+    most = dense.real ? MAX(most - most % 2, 2) : MAX(most, 1);
     fft_step step = {.target = target, .source = build->current};
     while (left) {
         dense.batch = (int64_t)MIN(left, most);
-        step.repeats = left > most ? left / most : 1;
+        step.repeats = MAX(left / most, 1);
         step.transform = build->last_transform = list_transform(build, &dense);
         if (group->real && inverse)
             add_step(build, (fft_step){STEP_HERMITIAN, step.source, .transform = step.transform,

@@ -1,7 +1,13 @@
 /* Has VkFFT plan a problem, and writes down what it would run. */
 #include "vulkan/vkfft/standin.h"
 
+#define malloc(size) standin_allocate(1, size)
+#define calloc standin_allocate
+#define free standin_free
 #include <vkFFT.h>
+#undef malloc
+#undef calloc
+#undef free
 
 #define VENDOR_NVIDIA 0x10DE
 #define VENDOR_AMD 0x1002
@@ -158,14 +164,12 @@ gpu_status vkfft_make_program(gpu_device *device, const dense_problem *problem, 
     standin_begin(&plan->state, device);
     /* VkFFT prints its constants by the locale. */
     void *locale = os_locale_use_c();
-    VkFFTResult result = initializeVkFFT(&plan->application, configure(plan, problem));
-    gpu_status status = outcome(plan, result);
+    gpu_status status =
+        outcome(plan, initializeVkFFT(&plan->application, configure(plan, problem)));
     if (status == GPU_OK)
         status = write_program(plan, problem, program);
-    /* After a failure it has cleaned up by itself. */
-    if (result == VKFFT_SUCCESS)
-        deleteVkFFT(&plan->application);
     os_locale_restore(locale);
+    /* The application holds nothing but the stand-in's memory, so this deletes it too. */
     standin_end(&plan->state);
     free(plan);
     return status;

@@ -7,6 +7,11 @@ typedef struct standin_set {
     standin_buffer *bindings[MAX_BINDINGS];
 } standin_set;
 
+typedef struct block {
+    struct block *next, **link;
+    max_align_t memory[];
+} block;
+
 /* Most of the calls carry no handle that could lead here. */
 static _Thread_local standin *current;
 
@@ -18,11 +23,13 @@ void standin_begin(standin *state, gpu_device *device)
 
 void standin_end(standin *state)
 {
-    for (size_t at = 0; at < state->allocations.size; at += sizeof(void *))
-        free(*(void **)(state->allocations.data + at));
+    for (block *next; state->blocks; state->blocks = next) {
+        next = state->blocks->next;
+        free(state->blocks);
+    }
     for (size_t at = 0; at < state->kernels.size; at += sizeof(void *))
         object_release(*(void **)(state->kernels.data + at));
-    bytes_free(&state->allocations);
+
     bytes_free(&state->kernels);
     bytes_free(&state->dispatches);
     current = NULL;
@@ -35,14 +42,31 @@ static VkResult note(gpu_status status)
     return current->status == GPU_OK ? VK_SUCCESS : VK_ERROR_UNKNOWN;
 }
 
-static void *allocate(size_t size)
+void *standin_allocate(size_t count, size_t size)
 {
-    void **slot = bytes_extend(&current->allocations, sizeof *slot);
-    if (slot)
-        *slot = calloc(size, 1);
-    if (!slot || !*slot)
+    uint64_t total = count;
+    block *made = multiply_within_int64(&total, size) ? calloc(1, sizeof *made + total) : NULL;
+    if (!made) {
         note(fail_host_memory());
-    return slot ? *slot : NULL;
+        return NULL;
+    }
+    made->next = current->blocks;
+    made->link = &current->blocks;
+    if (made->next)
+        made->next->link = &made->next;
+    current->blocks = made;
+    return made->memory;
+}
+
+void standin_free(void *memory)
+{
+    if (!memory)
+        return;
+    block *freed = (block *)((char *)memory - offsetof(block, memory));
+    *freed->link = freed->next;
+    if (freed->next)
+        freed->next->link = freed->link;
+    free(freed);
 }
 
 void standin_describe_device(VkPhysicalDeviceProperties *properties)
@@ -65,7 +89,7 @@ void standin_describe_memory(VkPhysicalDeviceMemoryProperties *memory)
 
 VkResult standin_create_buffer(const VkBufferCreateInfo *info, VkBuffer *buffer)
 {
-    standin_buffer *made = allocate(sizeof *made);
+    standin_buffer *made = standin_allocate(1, sizeof *made);
     if (made)
         made->size = info->size;
     *buffer = (VkBuffer)made;
@@ -75,7 +99,7 @@ VkResult standin_create_buffer(const VkBufferCreateInfo *info, VkBuffer *buffer)
 static char *contents_of(standin_buffer *buffer)
 {
     if (!buffer->contents)
-        buffer->contents = allocate(buffer->size);
+        buffer->contents = standin_allocate(1, buffer->size);
     return buffer->contents;
 }
 
@@ -83,12 +107,9 @@ static char *contents_of(standin_buffer *buffer)
 void standin_destroy_buffer(VkBuffer buffer)
 {
     standin_buffer *dropped = (standin_buffer *)buffer;
-    void **all = (void **)current->allocations.data;
-    for (size_t i = 0; dropped && i < current->allocations.size / sizeof *all; i++) {
-        if (all[i] == dropped->contents) {
-            free(all[i]);
-            all[i] = dropped->contents = NULL;
-        }
+    if (dropped) {
+        standin_free(dropped->contents);
+        dropped->contents = NULL;
     }
 }
 
@@ -129,7 +150,7 @@ VkResult standin_create_module(const VkShaderModuleCreateInfo *info, VkShaderMod
     const char *source;
     memcpy(&source, info->pCode, sizeof source);
     size_t size = strlen(source) + 1;
-    standin_shader *shader = allocate(sizeof *shader + size);
+    standin_shader *shader = standin_allocate(1, sizeof *shader + size);
     if (shader)
         memcpy(shader->source, source, size);
     *module = (VkShaderModule)shader;
@@ -138,7 +159,7 @@ VkResult standin_create_module(const VkShaderModuleCreateInfo *info, VkShaderMod
 
 VkResult standin_create_set(VkDescriptorSet *set)
 {
-    *set = allocate(sizeof(standin_set));
+    *set = standin_allocate(1, sizeof(standin_set));
     return note(GPU_OK);
 }
 

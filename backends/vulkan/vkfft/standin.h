@@ -12,6 +12,8 @@
 #include <glslang/Include/glslang_c_interface.h>
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 typedef struct standin_buffer {
     size_t size;
@@ -35,7 +37,7 @@ typedef struct standin_dispatch {
 typedef struct standin {
     gpu_device *device;
     gpu_status status;     /* The first failure that VkFFT was not told the reason for. */
-    bytes allocations;     /* Of void *, freed at the end. */
+    struct block *blocks;  /* All host memory that is in use. */
     bytes kernels;         /* Of gpu_kernel *. */
     const char *source;    /* Being "compiled". */
     standin_dispatch next; /* What is bound. */
@@ -44,6 +46,10 @@ typedef struct standin {
 
 void standin_begin(standin *state, gpu_device *device);
 void standin_end(standin *state);
+
+/* VkFFT leaks while it generates code, so its memory is listed, and freed by standin_end(). */
+void *standin_allocate(size_t count, size_t size);
+void standin_free(void *memory);
 
 void standin_describe_device(VkPhysicalDeviceProperties *properties);
 void standin_describe_memory(VkPhysicalDeviceMemoryProperties *memory);
