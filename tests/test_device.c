@@ -165,6 +165,21 @@ static void two_devices_at_once(size_t row)
     REFUSED(gpu_event_record(streams[0], new_event(false)), GPU_ERR_INVALID, "another device");
 }
 
+static void leaves_no_cuda_context_current(size_t row)
+{
+    skip_unless(backend_is("cuda"), "CUDA");
+    int (*current_context)(void **);
+    assert_true(os_library_function(os_library_if_loaded("libcuda.so.1"), "cuCtxGetCurrent",
+                                    &current_context));
+    fft_plan *plan = new_plan(&(fft_params)FFT_PARAMS(.rank = 1, .shape = {64}, .in_place = true));
+    OK(fft_execute(stream, plan, FFT_INVERSE, &(fft_buffers)FFT_BUFFERS(.input = new_zeros(512))));
+    drop(plan);
+    OK(gpu_stream_wait(stream));
+    void *context = plan;
+    assert_int_equal(current_context(&context), 0);
+    assert_null(context);
+}
+
 static gpu_status lose_device(gpu_stream *lost)
 {
     (void)lost;
@@ -223,6 +238,7 @@ const test_case device_tests[] = {
     TEST(structs_of_other_releases, 0),
     TEST(handles_outlive_their_device, 0),
     TEST(two_devices_at_once, 0),
+    TEST(leaves_no_cuda_context_current, 0),
     TEST(lost_at_submit, 0),
     TEST(null_handles, 0, NO_DEVICE),
     {0},

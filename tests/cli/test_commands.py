@@ -53,24 +53,42 @@ def test_selftest(on_device):
     assert (report.count("  ok "), report.count("  skipped ")) == (10, 3)
 
 
-def test_second_process_compiles_nothing(on_device, tmp_path):
-    cache = tmp_path / "cache"
+def check_second_process_compiles_nothing(tandem, cache, work):
     env = {"TANDEM_CACHE_DIR": str(cache)}
-    np.save(tmp_path / "in.npy", np.ones((6, 4), np.float32))
 
-    def transform():
-        on_device("fft", tmp_path / "in.npy", tmp_path / "out.npy", "--axes", "0", env=env)
-        np.testing.assert_allclose(np.load(tmp_path / "out.npy")[:2], [[6] * 4, [0] * 4], atol=1e-6)
+    def entries_after_work():
+        work(env)
         # An entry that is written again is a new file.
-        return {path.name: path.stat().st_ino for path in cache.iterdir()}
+        return {path.name: path.stat().st_ino for path in cache.glob("*")}
 
-    entries = transform()
-    assert transform() == entries
-    assert f"{len(entries)} entries" in on_device("cache", env=env).stdout.decode()
+    entries = entries_after_work()
+    if not entries:
+        pytest.skip("needs an engine that compiles its plans")
+    assert entries_after_work() == entries
+    assert f"{len(entries)} entries" in tandem("cache", env=env).stdout.decode()
     for path in cache.iterdir():
         os.truncate(path, path.stat().st_size // 2)
-    assert not transform().items() & entries.items()
-    assert " 0 entries" in on_device("cache", "clear", env=env).stdout.decode()
+    damaged = {path.name: path.stat().st_size for path in cache.iterdir()}
+    assert entries_after_work().keys() == entries.keys()
+    assert all(path.stat().st_size > damaged[path.name] for path in cache.iterdir())
+    assert " 0 entries" in tandem("cache", "clear", env=env).stdout.decode()
+
+
+def test_cached_transform(on_device, tmp_path):
+    np.save(tmp_path / "in.npy", np.ones((6, 4), np.float32))
+
+    def transform(env):
+        on_device("fft", tmp_path / "in.npy", tmp_path / "out.npy", "--axes", "0", env=env)
+        np.testing.assert_allclose(np.load(tmp_path / "out.npy")[:2], [[6] * 4, [0] * 4], atol=1e-6)
+
+    check_second_process_compiles_nothing(on_device, tmp_path / "cache", transform)
+
+
+def test_cached_large_plan(on_device, tmp_path):
+    def plan(env):
+        on_device("bench", "--size=128", "--time-plan=c64 4096x4096", env=env)
+
+    check_second_process_compiles_nothing(on_device, tmp_path / "cache", plan)
 
 
 def test_bench(on_device, tmp_path):
