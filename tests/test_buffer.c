@@ -161,6 +161,60 @@ static void callers_memory_is_pinned_in_place(size_t row)
     assert_int_equal(block[margin - 1] | block[margin + size], 0);
 }
 
+static gpu_status pin(void *host, size_t size, gpu_buffer **out)
+{
+    return gpu_buffer_create(device,
+                             &(gpu_buffer_params)GPU_BUFFER_PARAMS(.size = size,
+                                                                   .memory = GPU_MEMORY_PINNED,
+                                                                   .host = host),
+                             out);
+}
+
+static void no_byte_is_pinned_twice(size_t row)
+{
+    skip_unless(has(GPU_CAP_PIN_HOST), "pin-host");
+    char *block = new_memory(MIB);
+    gpu_buffer *first, *second;
+    OK(pin(block + 16, 4096, &first));
+    own(OWNED_BUFFER, first);
+    REFUSED(pin(block, 32, &second), GPU_ERR_INVALID, "overlaps");
+    REFUSED(pin(gpu_buffer_host(new_pinned(64)), 16, &second), GPU_ERR_INVALID, "overlaps");
+    drop(first);
+    OK(pin(block, 32, &second));
+    own(OWNED_BUFFER, second);
+}
+
+static void callers_memory_is_free_after_its_graph(size_t row)
+{
+    skip_unless(has(GPU_CAP_PIN_HOST), "pin-host");
+    const size_t size = 16 * MIB;
+    char *block = new_memory(size);
+    gpu_buffer *pinned;
+    gpu_graph *graph;
+    OK(pin(block, size, &pinned));
+    OK(gpu_graph_begin(stream));
+    for (char value = 1; value <= 20; value++)
+        OK(gpu_buffer_fill(stream, pinned, 0, size, &value, 1));
+    OK(gpu_graph_end(stream, &graph));
+    gpu_buffer_destroy(pinned);
+    OK(gpu_graph_launch(stream, graph));
+    gpu_graph_destroy(graph);
+    assert_int_equal(block[size - 1], 20);
+}
+
+static void freed_at_once_after_an_event(size_t row)
+{
+    gpu_buffer *buffer = new_buffer(MIB, NULL);
+    gpu_event *event = new_event(false);
+    OK(gpu_buffer_fill(stream, buffer, 0, MIB, "", 1));
+    OK(gpu_event_record(stream, event));
+    OK(gpu_event_wait(event, GPU_WAIT_FOREVER));
+    /* CUDA marks the batch's end just after the event. */
+    os_sleep_ns(100000000);
+    drop(buffer);
+    assert_int_equal(usage_now().device_bytes, 0);
+}
+
 static void freed_while_in_use(size_t row)
 {
     gpu_kernel *step = new_step_kernel();
@@ -191,6 +245,9 @@ const test_case buffer_tests[] = {
     TEST(refusals, 0),
     TEST(empty_buffers, 0),
     TEST(callers_memory_is_pinned_in_place, 0),
+    TEST(no_byte_is_pinned_twice, 0),
+    TEST(callers_memory_is_free_after_its_graph, 0),
+    TEST(freed_at_once_after_an_event, 0),
     TEST(freed_while_in_use, 0),
     {0},
 };

@@ -152,8 +152,8 @@ GPU_KERNEL_STRUCT(large_params, uint32_t first; gpu_address words; uint32_t valu
 static void large_parameters(size_t row)
 {
     gpu_kernel *kernel = new_kernel(&(gpu_kernel_params)GPU_KERNEL_PARAMS(
-            .source = "void main() { store_u32(params.words, params.first + local_index(), "
-                      "params.values[379u + local_index()]); }",
+            .source = "void main() { for (uint i = 0u; i < 128u; i++) if (i == local_index()) "
+                      "store_u32(params.words, params.first + i, params.values[379u + i]); }",
             .fields = large_params_fields));
     enum {
         LAUNCHES = 150,

@@ -20,6 +20,13 @@ static const char *const refused[][2] = {
     {"void main() { __syncthreads(); }", "one backend"},
     {"float f(float x) { return sinf(x); }", "not a function"},
     {"float f() { return params.a; }", "main() alone"},
+    {"uint seed;", "const or shared"},
+    {"float f() { return 1.0f; }\nfloat table[2] = {1.0f, f()};", "line 2"},
+    {"struct Pair { int a; } pair;", "const or shared"},
+    {"shared uint a, tile[8];\nvoid f(int i, INOUT_ARRAY(uint, t, 8)) {}\nvoid main() { f(min(1, "
+     "2), tile); }",
+     "\"tile\" is shared"},
+    {"shared uint tile[8];\nvoid f(INOUT(uint) x) {}\nvoid main() { f(tile[0]); }", "is shared"},
     {"#include <math.h>", "not a directive"},
     {"// 0.1\n/* 0.1\n*/\nfloat x = .5;", "line 4"},
 };
@@ -31,11 +38,14 @@ static void refuses(size_t row)
 
 static void accepts(size_t row)
 {
-    OK(gpu_kernel_lint("#if SIZE % 2 == 0\n#define twice(x) (2.0f * (x))\n#endif\n"
-                       "struct Pair { float r; float s; }; // a % b, 0.1\n"
-                       "void f(INOUT(float) x, INOUT_ARRAY(float, y, 2)) { x = twice(y[0]); }\n"
-                       "void main() { Pair p = {1e-3f, 0.5f}; uint m = 0xffffffffu;\n"
-                       "    double d = 1.0lf * p.r * params.rs; }"));
+    OK(gpu_kernel_lint(
+        "#if SIZE % 2 == 0\n#define twice(x) (2.0f * (x))\n#endif\n"
+        "#define SWAP(a, b) \\\n    kept = a; a = b; \\\n    b = kept;\n"
+        "const float table[2] = {1.0f, 2.0f};\nshared float tile[2];\nfloat later(float x);\n"
+        "struct Pair { float r; float s; }; // a % b, 0.1\n"
+        "void f(INOUT(float) x, INOUT_ARRAY(float, y, 2)) { x = twice(y[0]); }\n"
+        "void main() { Pair p = {1e-3f, 0.5f}; uint m = 0xffffffffu;\n"
+        "    double d = 1.0lf * p.r * params.rs; later(tile[0]); }"));
 }
 
 const test_case lint_tests[] = {

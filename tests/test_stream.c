@@ -127,6 +127,19 @@ static void events_poll_time_out_and_time(size_t row)
           "the device took %g s and %g s back, the host %g s", on_device, backward, on_host);
 }
 
+static void moving_an_event_does_not_wait(size_t row)
+{
+    skip_unless(has(GPU_CAP_TIMING), "timing");
+    gpu_stream *other = new_stream(NULL);
+    gpu_event *moved = new_event(true), *left = new_event(false);
+    queue_slow_work(new_step_kernel(),
+                    new_zeros(device_info.kind == GPU_DEVICE_SOFTWARE ? 16 * MIB : 256 * MIB));
+    OK(gpu_event_record(stream, left));
+    OK(gpu_event_record(stream, moved));
+    OK(gpu_event_record(other, moved));
+    REFUSED(gpu_event_wait(left, 0), GPU_ERR_TIMEOUT, "not reached");
+}
+
 static void event_refusals(size_t row)
 {
     gpu_event *event = new_event(false);
@@ -229,6 +242,7 @@ const test_case stream_tests[] = {
     TEST(random_commands_keep_their_order, 6),
     TEST(many_waits_at_once, 0),
     TEST(events_poll_time_out_and_time, 0),
+    TEST(moving_an_event_does_not_wait, 0),
     TEST(event_refusals, 0),
     TEST(event_outlives_its_stream, 0),
     TEST(dry_run_launches_nothing, 0),

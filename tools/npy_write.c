@@ -48,12 +48,15 @@ static mode_t mode_for_new_files(void)
 
 void npy_write(const char *path, const gpu_tensor *layout, const void *values, size_t size)
 {
-    struct stat old;
+    struct stat old, other;
     bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) {
-        /* A pipe or a device cannot be replaced, and has nothing to lose. */
-        FILE *stream = fopen(path, "wb");
-        if (!stream || !write_array(stream, layout, values, size) || fclose(stream) != 0)
+    bool is_stdout = exists && fstat(STDOUT_FILENO, &other) == 0 && other.st_dev == old.st_dev &&
+                     other.st_ino == old.st_ino;
+    /* A stream or a device cannot be replaced, and a dangling link has nothing to lose. */
+    if (is_stdout || (exists ? !S_ISREG(old.st_mode) : lstat(path, &other) == 0)) {
+        FILE *stream = is_stdout ? stdout : fopen(path, "wb");
+        if (!stream || !write_array(stream, layout, values, size) ||
+            (!is_stdout && fclose(stream) != 0))
             fail("cannot write %s: %s", path, strerror(errno));
         return;
     }

@@ -3,54 +3,71 @@
 
 #include <stdlib.h>
 
+typedef struct vk_query {
+    gpu_object object;
+    VkQueryPool pool;
+} vk_query;
+
 typedef struct vk_event {
     vk_point point;
-    VkQueryPool query;
+    vk_query *query;
 } vk_event;
 
 gpu_status vk_event_create(gpu_event *event)
 {
-    vk_device *device = vk_device_of(event);
-    vk_event *impl = event->impl = calloc(1, sizeof *impl);
-    if (!impl)
-        return fail_host_memory();
-    VkQueryPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
-                                  .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                                  .queryCount = 1};
-    if (event->timing)
-        VK_TRY(device->api.vkCreateQueryPool(device->handle, &info, NULL, &impl->query));
-    return GPU_OK;
+    event->impl = calloc(1, sizeof(vk_event));
+    return event->impl ? GPU_OK : fail_host_memory();
 }
 
 void vk_event_destroy(gpu_event *event)
 {
-    vk_device *device = vk_device_of(event);
     vk_event *impl = event->impl;
-    device->api.vkDestroyQueryPool(device->handle, impl->query, NULL);
+    object_release(impl->query);
     object_release(impl->point.timeline);
     free(impl);
 }
 
-static gpu_status write_timestamp(gpu_stream *stream, vk_event *impl)
+static void destroy_query(gpu_object *object)
 {
-    /* Nothing else orders this write after one that another stream has yet to make. */
-    bool reached;
-    if (impl->point.timeline && impl->point.timeline != vk_stream_point(stream).timeline)
-        GPU_TRY(vk_wait_point(impl->point, GPU_WAIT_FOREVER, &reached));
+    vk_device *device = vk_device_of(object);
+    device->api.vkDestroyQueryPool(device->handle, ((vk_query *)object)->pool, NULL);
+}
+
+static gpu_status write_timestamp(gpu_stream *stream, vk_query *query)
+{
     vk_device *device = vk_device_of(stream);
+    VkQueryPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                  .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                  .queryCount = 1};
+    if (!query->pool)
+        VK_TRY(device->api.vkCreateQueryPool(device->handle, &info, NULL, &query->pool));
     vk_recorder *recorder;
+    GPU_TRY(stream_use(stream, &query->object));
     GPU_TRY(vk_stream_recorder(stream, &recorder));
-    device->api.vkCmdResetQueryPool(recorder->commands, impl->query, 0, 1);
+    device->api.vkCmdResetQueryPool(recorder->commands, query->pool, 0, 1);
     device->api.vkCmdWriteTimestamp(recorder->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
-                                    impl->query, 0);
+                                    query->pool, 0);
     return GPU_OK;
+}
+
+/* Nothing orders a write to a query after one from another stream, so that takes a new query. */
+static gpu_status record_time(gpu_stream *stream, vk_event *impl)
+{
+    if (impl->point.timeline == vk_stream_point(stream).timeline)
+        return write_timestamp(stream, impl->query);
+    vk_query *query = object_create(stream->object.device, sizeof *query, destroy_query);
+    gpu_status status = query ? write_timestamp(stream, query) : fail_host_memory();
+    object_release(status == GPU_OK ? impl->query : query);
+    if (status == GPU_OK)
+        impl->query = query;
+    return status;
 }
 
 gpu_status vk_event_record(gpu_stream *stream, gpu_event *event)
 {
     vk_event *impl = event->impl;
     if (event->timing)
-        GPU_TRY(write_timestamp(stream, impl));
+        GPU_TRY(record_time(stream, impl));
     object_release(impl->point.timeline);
     impl->point = vk_stream_point(stream);
     object_retain(&impl->point.timeline->object);
@@ -76,10 +93,12 @@ gpu_status vk_event_wait(gpu_event *event, uint64_t timeout_ns, bool *reached)
 static gpu_status read_timestamp(gpu_event *event, uint64_t *ticks)
 {
     vk_device *device = vk_device_of(event);
-    VK_TRY(device->api.vkGetQueryPoolResults(device->handle, ((vk_event *)event->impl)->query, 0, 1,
-                                             sizeof *ticks, ticks, sizeof *ticks,
-                                             VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT));
-    return GPU_OK;
+    os_lock(&event->lock);
+    VkResult result = device->api.vkGetQueryPoolResults(
+        device->handle, ((vk_event *)event->impl)->query->pool, 0, 1, sizeof *ticks, ticks,
+        sizeof *ticks, VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+    os_unlock(&event->lock);
+    return result < VK_SUCCESS ? vk_failure(result, "vkGetQueryPoolResults") : GPU_OK;
 }
 
 gpu_status vk_event_elapsed(gpu_event *start, gpu_event *end, double *seconds)

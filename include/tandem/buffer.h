@@ -16,7 +16,8 @@ typedef struct gpu_buffer_params {
     size_t size;        /* Bytes. */
     gpu_memory memory;
     /* With GPU_MEMORY_PINNED: the caller's own writable memory, aligned to 16 bytes, to pin in
-     * place. It must outlive the buffer and any graph that recorded it. Needs GPU_CAP_PIN_HOST. */
+     * place. It must outlive the buffer and any graph that recorded it, and overlap no other pinned
+     * buffer. Needs GPU_CAP_PIN_HOST. */
     void *host;
 } gpu_buffer_params;
 #define GPU_BUFFER_PARAMS(...) GPU_SIZED(gpu_buffer_params, __VA_ARGS__)

@@ -8,9 +8,45 @@ static _Atomic uint64_t *usage_counter(const gpu_buffer *buffer)
     return buffer->memory == GPU_MEMORY_PINNED ? &device->pinned_bytes : &device->device_bytes;
 }
 
+/* Overlap is told by handle everywhere else, so no byte may belong to two buffers. */
+static gpu_status list_pinned(gpu_buffer *buffer)
+{
+    gpu_device *device = buffer->object.device;
+    uintptr_t start = (uintptr_t)buffer->host;
+    os_lock(&device->pinned_lock);
+    const gpu_buffer *other = buffer->borrowed ? device->pinned : NULL;
+    while (other && (start >= (uintptr_t)other->host + other->size ||
+                     (uintptr_t)other->host >= start + buffer->size))
+        other = other->next_pinned;
+    if (!other) {
+        buffer->next_pinned = device->pinned;
+        device->pinned = buffer;
+    }
+    os_unlock(&device->pinned_lock);
+    return other
+               ? gpu_fail(GPU_ERR_INVALID,
+                          "the memory at %p overlaps a pinned buffer; use that one with an offset",
+                          buffer->host)
+               : GPU_OK;
+}
+
+static void unlist_pinned(gpu_buffer *buffer)
+{
+    gpu_device *device = buffer->object.device;
+    os_lock(&device->pinned_lock);
+    gpu_buffer **link = &device->pinned;
+    while (*link && *link != buffer)
+        link = &(*link)->next_pinned;
+    if (*link)
+        *link = buffer->next_pinned;
+    os_unlock(&device->pinned_lock);
+}
+
 static void destroy_buffer(gpu_object *object)
 {
     gpu_buffer *buffer = (gpu_buffer *)object;
+    if (buffer->memory == GPU_MEMORY_PINNED)
+        unlist_pinned(buffer);
     if (buffer->impl)
         object->device->backend->buffer_destroy(buffer);
     *usage_counter(buffer) -= buffer->size;
@@ -48,7 +84,11 @@ static gpu_status allocate(gpu_device *device, const gpu_buffer_params *params, 
     buffer->borrowed = params->host != NULL;
     *usage_counter(buffer) += buffer->size;
 
-    gpu_status status = device->backend->buffer_create(buffer);
+    gpu_status status = buffer->borrowed ? list_pinned(buffer) : GPU_OK;
+    if (status == GPU_OK)
+        status = device->backend->buffer_create(buffer);
+    if (status == GPU_OK && buffer->host && !buffer->borrowed)
+        status = list_pinned(buffer);
     if (status != GPU_OK) {
         object_release(buffer);
         return gpu_fail(status, "buffer of %zu bytes: %s", params->size, gpu_last_error());
@@ -71,7 +111,7 @@ gpu_status gpu_buffer_create(gpu_device *device, const gpu_buffer_params *params
     gpu_status status = allocate(device, &wanted, out);
     if (status != GPU_ERR_NO_MEMORY)
         return status;
-    device_reclaim(device);
+    device_reclaim(device, true);
     return allocate(device, &wanted, out);
 }
 
@@ -82,8 +122,12 @@ gpu_status gpu_buffer_alloc(gpu_device *device, size_t size, gpu_buffer **out)
 
 void gpu_buffer_destroy(gpu_buffer *buffer)
 {
-    if (buffer && buffer->borrowed && object_is_shared(&buffer->object))
-        gpu_device_wait(buffer->object.device);
+    if (buffer && object_is_shared(&buffer->object)) {
+        if (buffer->borrowed)
+            gpu_device_wait(buffer->object.device);
+        else
+            device_reclaim(buffer->object.device, false);
+    }
     object_release(buffer);
 }
 

@@ -13,7 +13,8 @@ struct gpu_buffer {
     size_t size;
     gpu_memory memory;
     void *host;
-    bool borrowed;    /* `host` is the caller's memory. */
+    bool borrowed; /* `host` is the caller's memory. */
+    gpu_buffer *next_pinned;
     uint64_t address; /* As kernels see it. */
 };
 

@@ -13,6 +13,7 @@ static void destroy_device(gpu_object *object)
         device->backend->device_destroy(device);
     os_mutex_destroy(&device->streams_lock);
     os_mutex_destroy(&device->variants_lock);
+    os_mutex_destroy(&device->pinned_lock);
     os_mutex_destroy(&device->failure_lock);
 }
 
@@ -35,6 +36,7 @@ gpu_status device_create(const gpu_backend *backend, size_t index, const gpu_dev
     device->info = *info;
     os_mutex_init(&device->streams_lock);
     os_mutex_init(&device->variants_lock);
+    os_mutex_init(&device->pinned_lock);
     os_mutex_init(&device->failure_lock);
 
     gpu_status status = start_device(device, index);
@@ -88,14 +90,15 @@ gpu_status gpu_device_wait(gpu_device *device)
     os_lock(&device->streams_lock);
     for (gpu_stream *stream = device->streams; stream; stream = stream->next) {
         os_lock(&stream->lock);
-        stream_finish(stream);
+        if (stream_finish(stream) != GPU_OK)
+            stream_drain(stream);
         os_unlock(&stream->lock);
     }
     os_unlock(&device->streams_lock);
     return device_check(device);
 }
 
-void device_reclaim(gpu_device *device)
+void device_reclaim(gpu_device *device, bool wait)
 {
     /* The caller may hold a stream's lock, so waiting for any other lock could deadlock. */
     if (!os_try_lock(&device->streams_lock))
@@ -104,7 +107,7 @@ void device_reclaim(gpu_device *device)
         if (!os_try_lock(&stream->lock))
             continue;
         if (stream->callers == 0)
-            stream_finish(stream);
+            (wait ? stream_finish : stream_retire)(stream);
         os_unlock(&stream->lock);
     }
     os_unlock(&device->streams_lock);

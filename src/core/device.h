@@ -22,6 +22,9 @@ struct gpu_device {
     os_mutex streams_lock; /* Taken before any stream's lock. */
     gpu_stream *streams;
 
+    os_mutex pinned_lock;
+    gpu_buffer *pinned;
+
     os_mutex variants_lock;
     struct kernel_variant *variants;
 
@@ -56,8 +59,9 @@ gpu_status device_note(gpu_device *device, gpu_status status);
 /* GPU_ERR_DEVICE once the device has failed. */
 gpu_status device_check(gpu_device *device);
 
-/* Frees what only queued work still holds, by finishing each stream that is not in use. */
-void device_reclaim(gpu_device *device);
+/* Frees what only finished work still holds, on each stream that is not in use. With `wait`, all
+ * their work is finished first. */
+void device_reclaim(gpu_device *device, bool wait);
 
 /* GPU_ERR_INVALID unless the object, named `what`, was made from this device. */
 gpu_status check_same_device(const gpu_device *device, const gpu_object *object, const char *what);

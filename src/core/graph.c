@@ -1,6 +1,6 @@
 #include "core/graph.h"
 
-#include <tandem/event.h>
+#include "core/event.h"
 
 static void destroy_graph(gpu_object *object)
 {
@@ -69,7 +69,9 @@ static gpu_status replay(gpu_stream *stream, gpu_graph *graph)
         GPU_TRY(gpu_stream_wait_event(stream, graph->replayed));
     if (stream->load.commands)
         GPU_TRY(stream_submit(stream));
+    /* With these held, nothing can fail between the launch and its submission. */
     GPU_TRY(stream_use(stream, &graph->object));
+    GPU_TRY(stream_use(stream, &graph->replayed->object));
     GPU_TRY(stream_backend(stream)->graph_launch(stream, graph));
     stream->load.commands++;
     GPU_TRY(gpu_event_record(stream, graph->replayed));
@@ -98,5 +100,7 @@ gpu_status gpu_graph_launch(gpu_stream *stream, gpu_graph *graph)
 
 void gpu_graph_destroy(gpu_graph *graph)
 {
+    if (graph && graph->uses_callers_memory && object_is_shared(&graph->object))
+        gpu_device_wait(graph->object.device);
     object_release(graph);
 }

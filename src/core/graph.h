@@ -10,6 +10,7 @@ struct gpu_graph {
     gpu_object object;
     void *impl;
     object_set in_use;
+    bool uses_callers_memory;
     gpu_buffer *scratch;
     gpu_buffer *staging; /* The block now being filled with written bytes. */
     size_t staging_used;

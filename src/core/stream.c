@@ -49,6 +49,8 @@ gpu_status stream_use(gpu_stream *stream, gpu_object *object)
 gpu_status stream_use_buffer(gpu_stream *stream, gpu_buffer *buffer)
 {
     stream->load.touches_host |= buffer->memory == GPU_MEMORY_PINNED;
+    if (stream->recording)
+        stream->recording->uses_callers_memory |= buffer->borrowed;
     return stream_use(stream, &buffer->object);
 }
 
@@ -124,6 +126,24 @@ gpu_status stream_finish(gpu_stream *stream)
     GPU_TRY(close_batch(stream, backend->finish));
     retire_through(stream, stream->open_batch - 1);
     return GPU_OK;
+}
+
+gpu_status stream_retire(gpu_stream *stream)
+{
+    GPU_TRY(device_check(stream->object.device));
+    for (bool done = true; done && stream->finished_batch + 1 < stream->open_batch;)
+        GPU_TRY(retire_if_done(stream, stream->finished_batch + 1, false, &done));
+    return GPU_OK;
+}
+
+void stream_drain(gpu_stream *stream)
+{
+    const gpu_backend *backend = stream_backend(stream);
+    bool done;
+    if (backend->finish && !stream->recording)
+        backend->finish(stream);
+    else if (stream->finished_batch + 1 < stream->open_batch)
+        backend->batch_done(stream, stream->open_batch - 1, true, &done);
 }
 
 gpu_status stream_scratch(gpu_stream *stream, size_t size, gpu_buffer **out)

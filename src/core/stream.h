@@ -87,6 +87,11 @@ gpu_status stream_wait_batch(gpu_stream *stream, uint64_t batch);
 /* Submits and waits for all but a recording in progress. */
 gpu_status stream_finish(gpu_stream *stream);
 
+/* Releases the batches that have finished, without waiting. */
+gpu_status stream_retire(gpu_stream *stream);
+/* After a failure: waits for whatever still runs. */
+void stream_drain(gpu_stream *stream);
+
 /* gpu_stream_destroy(), also for a device's own streams. */
 void stream_close(gpu_stream *stream);
 

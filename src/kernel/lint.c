@@ -44,10 +44,12 @@ typedef struct scan {
     token previous;
     int braces;
     int parentheses;
-    int conditionals;   /* The depth of #if. */
-    int directive_line; /* Where the latest directive starts. */
-    int condition_line; /* Where the latest #if or #elif starts. */
+    int conditionals;          /* The depth of #if. */
+    const char *directive_end; /* Of the latest directive. */
+    int condition_line;        /* Where the latest #if or #elif starts. */
     bool in_main;
+    token statement; /* The first token of the declaration at file scope, if one is open. */
+    bool has_initialiser;
 } scan;
 
 static gpu_status refuse(token at, const char *advice)
@@ -91,6 +93,44 @@ static bool is_declared(const char *source, token name, bool as_function)
     return false;
 }
 
+static bool is_shared(const char *source, token name)
+{
+    bool in_declaration = false;
+    for (token at = first_token(source); at.text < name.text; at = next_token(at)) {
+        in_declaration = token_is(at, "shared") || (in_declaration && !token_is(at, ";"));
+        if (in_declaration && tokens_equal(at, name))
+            return true;
+    }
+    return false;
+}
+
+/* From a list's opening parenthesis or a comma, to its next comma or its end. */
+static token skip_argument(token at)
+{
+    int depth = 0;
+    do {
+        at = next_token(at);
+        depth += token_is(at, "(") - token_is(at, ")");
+    } while (at.kind != TOKEN_END && (depth > 0 || (depth == 0 && !token_is(at, ","))));
+    return at;
+}
+
+/* GLSL copies such an argument in and out, over what other threads have stored meanwhile. */
+static gpu_status check_references(const char *source, token function)
+{
+    token parameter = first_token(source), argument = next_token(function);
+    while (!tokens_equal(parameter, function))
+        parameter = next_token(parameter);
+    for (parameter = next_token(parameter);
+         token_among(parameter, "( ,") && token_among(argument, "( ,");
+         parameter = skip_argument(parameter), argument = skip_argument(argument))
+        if (token_among(next_token(parameter), "INOUT INOUT_ARRAY") &&
+            is_shared(source, next_token(argument)))
+            return refuse(next_token(argument),
+                          "is shared, so it cannot be passed as INOUT; use it by name");
+    return GPU_OK;
+}
+
 static bool is_swizzle(token member)
 {
     size_t length = (size_t)member.length;
@@ -121,7 +161,8 @@ static gpu_status check_name(const scan *state, token name)
         state->parentheses > 0)
         return refuse(name, "would be copied by one backend and shared by the other; use "
                             "INOUT_ARRAY(type, name, length)");
-    return GPU_OK;
+    return token_is(next, "(") && state->braces > 0 ? check_references(state->source, name)
+                                                    : GPU_OK;
 }
 
 static gpu_status check_member(const scan *state, token member, token owner)
@@ -134,7 +175,10 @@ static gpu_status check_member(const scan *state, token member, token owner)
 
 static gpu_status follow_directive(scan *state, token directive)
 {
-    state->directive_line = directive.line;
+    const char *end = directive.text + strcspn(directive.text, "\n");
+    while (*end && (end[-1] == '\\' || (end[-1] == '\r' && end[-2] == '\\')))
+        end += 1 + strcspn(end + 1, "\n");
+    state->directive_end = end;
     if (!token_among(directive, "define undef if ifdef ifndef elif else endif error"))
         return refuse(directive, "is not a directive of the subset");
     if (token_among(directive, "if elif"))
@@ -154,8 +198,28 @@ static gpu_status follow_symbol(scan *state, token symbol)
         return refuse(symbol, "differs between backends for negative values; use rem(a, b)");
     if (c == '#' && state->previous.line != symbol.line)
         return follow_directive(state, next_token(symbol));
+
     if (c == '.')
         return check_member(state, next_token(symbol), state->previous);
+    return GPU_OK;
+}
+
+/* A plain variable at file scope is a thread's own in GLSL, and the whole device's in CUDA. */
+static gpu_status follow_file_scope(scan *state, token at)
+{
+    if (state->braces > 0 || state->parentheses > 0 || at.text < state->directive_end)
+        return GPU_OK;
+    if (!state->statement.text)
+        state->statement = at;
+    state->has_initialiser |= token_is(at, "=");
+    if (token_is(at, ";") && !token_among(state->statement, "const shared ;") &&
+        (state->has_initialiser || !token_is(state->previous, ")")))
+        return refuse(state->statement,
+                      "starts a variable at file scope, which must be const or shared");
+    if (token_is(at, ";") || (token_is(at, "}") && !state->has_initialiser)) {
+        state->statement = (token){0};
+        state->has_initialiser = false;
+    }
     return GPU_OK;
 }
 
@@ -171,13 +235,13 @@ static uint64_t capabilities_used(token at)
     return is_f64 ? GPU_CAP_F64 : 0;
 }
 
-gpu_status lint_source(const char *source, uint64_t *needs)
+gpu_status lint_source(const char *source, bool is_struct_body, uint64_t *needs)
 {
-    scan state = {.source = source, .previous = {.text = ""}};
+    scan state = {.source = source, .directive_end = source, .previous = {.text = ""}};
     for (token at = first_token(source); at.kind != TOKEN_END; at = next_token(at)) {
         if (token_is(at, "main") && token_is(state.previous, "void"))
             state.in_main = true;
-        if (state.conditionals == 0 && at.line != state.directive_line)
+        if (state.conditionals == 0 && at.text >= state.directive_end)
             *needs |= capabilities_used(at);
         if (at.kind == TOKEN_NUMBER)
             GPU_TRY(check_number(&state, at));
@@ -185,6 +249,8 @@ gpu_status lint_source(const char *source, uint64_t *needs)
             GPU_TRY(check_name(&state, at));
         else
             GPU_TRY(follow_symbol(&state, at));
+        if (!is_struct_body)
+            GPU_TRY(follow_file_scope(&state, at));
         state.previous = at;
     }
     return GPU_OK;
@@ -194,5 +260,5 @@ gpu_status gpu_kernel_lint(const char *source)
 {
     REQUIRE(source);
     uint64_t needs = 0;
-    return lint_source(source, &needs);
+    return lint_source(source, false, &needs);
 }

@@ -5,6 +5,6 @@
 #include <tandem/base.h>
 
 /* Adds to `needs` the gpu_capability bits that the source uses outside any #if. */
-gpu_status lint_source(const char *source, uint64_t *needs);
+gpu_status lint_source(const char *source, bool is_struct_body, uint64_t *needs);
 
 #endif

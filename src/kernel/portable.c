@@ -27,7 +27,7 @@ static gpu_status add_defines(bytes *text, const char *defines)
 
 static gpu_status lint_part(const char *part, const char *text, uint64_t *needs)
 {
-    gpu_status status = lint_source(text, needs);
+    gpu_status status = lint_source(text, strcmp(part, "fields") == 0, needs);
     return status == GPU_OK ? GPU_OK : gpu_fail(status, "%s %s", part, gpu_last_error());
 }
 

@@ -13,11 +13,11 @@ COMMAND = os.environ.get("TANDEM", str(Path(__file__).parents[2] / "build/bin/ta
 def run(*arguments, status=0, env=None, **options):
     done = subprocess.run(
         [COMMAND, *map(str, arguments)],
-        capture_output=True,
+        stderr=subprocess.PIPE,
         env={**os.environ, **(env or {})},
         timeout=600,
         check=False,
-        **options,
+        **{"stdout": subprocess.PIPE, **options},
     )
     done.stderr = done.stderr.decode()
     assert done.returncode == status, done.stderr

@@ -159,3 +159,17 @@ def test_replaces_its_input_through_a_link(on_device, tmp_path):
 def test_pipes(on_device):
     done = on_device("fft", "/dev/stdin", "/dev/stdout", input=GOOD)
     check(np.load(io.BytesIO(done.stdout)), np.fft.fftn(REAL), np.complex128)
+
+
+def test_appends_to_redirected_output(on_device, tmp_path):
+    with open(tmp_path / "log", "a+b") as log:
+        log.write(b"precious")
+        log.flush()
+        on_device("fft", "/dev/stdin", "/dev/stdout", input=GOOD, stdout=log)
+    assert (tmp_path / "log").read_bytes().startswith(b"precious\x93NUMPY")
+
+
+def test_writes_through_a_dangling_link(on_device, tmp_path):
+    (tmp_path / "link.npy").symlink_to(tmp_path / "new.npy")
+    on_device("fft", "/dev/stdin", tmp_path / "link.npy", input=GOOD)
+    check(np.load(tmp_path / "new.npy"), np.fft.fftn(REAL), np.complex128)
