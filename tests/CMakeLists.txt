@@ -4,9 +4,8 @@ if(NOT TARGET tandem_fftw)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(tandem-tests ${sources} ../tools/cli.c)
-target_include_directories(tandem-tests PRIVATE ../tools)
-target_link_libraries(tandem-tests PRIVATE tandem_objects tandem_cmocka tandem_fftw)
+add_executable(tandem-tests ${sources})
+target_link_libraries(tandem-tests PRIVATE tandem_objects tandem_tool_support tandem_cmocka tandem_fftw)
 # Every test takes a row, whether or not it has a table.
 target_compile_options(tandem-tests PRIVATE -Wno-unused-parameter)
 set_target_properties(tandem-tests PROPERTIES BUILD_RPATH $ORIGIN/../lib)

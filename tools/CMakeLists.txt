@@ -1,7 +1,7 @@
-# What the CLI and the benchmarks share. Like them, it uses the public API alone.
+# What the CLI, the benchmarks and the tests share. Each links it to its own copy of the library.
 add_library(tandem_tool_support STATIC cli.c oracle.c)
-target_include_directories(tandem_tool_support PUBLIC .)
-target_link_libraries(tandem_tool_support PUBLIC tandem m)
+target_include_directories(tandem_tool_support PUBLIC . ../include)
+target_link_libraries(tandem_tool_support PUBLIC m)
 
 add_executable(tandem_cli main.c cache.c devices.c fft.c npy_read.c npy_write.c selftest.c)
 target_link_libraries(tandem_cli PRIVATE tandem_tool_support tandem_bench)

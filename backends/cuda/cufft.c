@@ -6,6 +6,8 @@
 
 #include "fft/library.h"
 
+#include <stdlib.h>
+
 typedef struct cufft_plan {
     dense_plan base;
     dense_problem problem;
@@ -145,16 +147,18 @@ static gpu_status add_handle(cufft_plan *plan, fft_direction direction)
 
 static int count_kernels_and_copies(CUgraph graph)
 {
-    CUgraphNode nodes[256];
-    size_t count = COUNT_OF(nodes);
+    size_t count = 0;
+    cuda.cuGraphGetNodes(graph, NULL, &count);
+    CUgraphNode *nodes = calloc(count + 1, sizeof(CUgraphNode));
+    if (!nodes || cuda.cuGraphGetNodes(graph, nodes, &count) != CUDA_SUCCESS)
+        count = 0;
     int passes = 0;
-    if (cuda.cuGraphGetNodes(graph, nodes, &count) != CUDA_SUCCESS)
-        return 0;
     for (size_t i = 0; i < count; i++) {
         CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
         cuda.cuGraphNodeGetType(nodes[i], &type);
         passes += type == CU_GRAPH_NODE_TYPE_KERNEL || type == CU_GRAPH_NODE_TYPE_MEMCPY;
     }
+    free(nodes);
     return passes;
 }
 

@@ -113,7 +113,9 @@ typedef struct fft_cost {
     size_t workspace_bytes; /* Taken from the stream's arena while it runs. */
     /* The same when a real signal starts at an odd element, which costs a staging copy. */
     size_t odd_offset_workspace_bytes;
-    int passes;         /* Kernels and copies over the whole data. */
+    /* Kernels and copies over the whole data. For cuFFT each launch counts, though it runs some
+     * batches in many parts that fit the cache. */
+    int passes;
     int staging_copies; /* Those of the passes that only move data. */
 } fft_cost;
 
