@@ -165,6 +165,24 @@ static void event_outlives_its_stream(size_t row)
     check_words(stream, words, 3);
 }
 
+/* What a wait holds of another stream goes the moment that the wait is over. */
+static void streams_come_and_go(size_t row)
+{
+    gpu_buffer *words = new_zeros(512);
+    for (uint32_t i = 0; i <= 3000; i++) {
+        gpu_stream *passing = new_stream(NULL);
+        gpu_event *event = new_event(false);
+        OK(gpu_buffer_fill(passing, words, 0, 512, &i, sizeof i));
+        OK(gpu_event_record(passing, event));
+        OK(gpu_stream_wait_event(stream, event));
+        OK(gpu_stream_flush(stream));
+        drop(event);
+        drop(passing);
+        OK(gpu_stream_wait(stream));
+    }
+    check_words(stream, words, 3000);
+}
+
 static void dry_run_launches_nothing(size_t row)
 {
     gpu_stream *dry = new_stream(&(gpu_stream_params)GPU_STREAM_PARAMS(.dry_run = true));
@@ -245,6 +263,7 @@ const test_case stream_tests[] = {
     TEST(moving_an_event_does_not_wait, 0),
     TEST(event_refusals, 0),
     TEST(event_outlives_its_stream, 0),
+    TEST(streams_come_and_go, 0),
     TEST(dry_run_launches_nothing, 0),
     TEST(threads, 2),
     {0},

@@ -34,6 +34,10 @@ typedef struct vk_stream {
 static void destroy_timeline(gpu_object *object)
 {
     vk_device *device = vk_device_of(object);
+    /* Lavapipe touches the semaphores that a batch awaited for a moment after it reports it done.
+     */
+    if (object->device->info.kind == GPU_DEVICE_SOFTWARE)
+        vk_wait_for_queues(device);
     device->api.vkDestroySemaphore(device->handle, ((vk_timeline *)object)->semaphore, NULL);
 }
 
