@@ -37,11 +37,9 @@ const char *os_variable(const char *name);
 void *os_locale_use_c(void);
 void os_locale_restore(void *previous);
 
-/* Libraries stay loaded for the life of the process. NULL on failure; os_library_error() says why.
- */
+/* Libraries stay loaded for the life of the process. NULL on failure. */
 void *os_library_open(const char *path);
 void *os_library_if_loaded(const char *name);
-const char *os_library_error(void);
 /* Stores the function's address in the function pointer at `slot`. */
 bool os_library_function(void *library, const char *name, void *slot);
 

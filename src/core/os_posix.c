@@ -114,12 +114,6 @@ void *os_library_if_loaded(const char *name)
     return dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
 }
 
-const char *os_library_error(void)
-{
-    const char *error = dlerror();
-    return error ? error : "no reason given";
-}
-
 bool os_library_function(void *library, const char *name, void *slot)
 {
     void *address = dlsym(library, name);
