@@ -9,13 +9,6 @@
 #define CHECKED_BINS 48
 #define WORDS 65536
 
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        gpu_status try_status = (call);                                                            \
-        if (try_status != GPU_OK)                                                                  \
-            return try_status;                                                                     \
-    } while (0)
-
 /* What a check makes, so that it can be freed however the check ends. */
 typedef struct trial {
     gpu_device *device;
@@ -47,17 +40,17 @@ static gpu_status check_fft(trial *run)
     const test_signal *signal = run->signal;
     fft_params params = signal_params(signal);
     fft_plan_info info = FFT_PLAN_INFO();
-    TRY(fft_plan_create(run->device, &params, &run->plan));
-    TRY(fft_plan_get_info(run->plan, &info));
-    TRY(gpu_buffer_alloc(run->device, info.signal_bytes, &run->buffers[0]));
-    TRY(gpu_buffer_alloc(run->device, info.spectrum_bytes, &run->buffers[1]));
+    GPU_TRY(fft_plan_create(run->device, &params, &run->plan));
+    GPU_TRY(fft_plan_get_info(run->plan, &info));
+    GPU_TRY(gpu_buffer_alloc(run->device, info.signal_bytes, &run->buffers[0]));
+    GPU_TRY(gpu_buffer_alloc(run->device, info.spectrum_bytes, &run->buffers[1]));
     gpu_buffer *x = run->buffers[0], *y = run->buffers[1];
     char *host = run->host = must_allocate(info.spectrum_bytes);
     fill_samples(host, signal->f64, 0, info.signal_bytes / signal_real_size(signal));
-    TRY(gpu_buffer_write(run->stream, x, 0, host, info.signal_bytes));
-    TRY(fft_execute(run->stream, run->plan, FFT_FORWARD,
-                    &(fft_buffers)FFT_BUFFERS(.input = x, .output = y)));
-    TRY(gpu_buffer_read(run->stream, y, 0, host, info.spectrum_bytes));
+    GPU_TRY(gpu_buffer_write(run->stream, x, 0, host, info.signal_bytes));
+    GPU_TRY(fft_execute(run->stream, run->plan, FFT_FORWARD,
+                        &(fft_buffers)FFT_BUFFERS(.input = x, .output = y)));
+    GPU_TRY(gpu_buffer_read(run->stream, y, 0, host, info.spectrum_bytes));
 
     known_bin bins[CHECKED_BINS];
     compute_bins(signal, bins, CHECKED_BINS);
@@ -65,10 +58,10 @@ static gpu_status check_fft(trial *run)
     for (size_t i = 0; i < CHECKED_BINS; i++)
         forward = fmax(forward, bin_error(signal, &bins[i], host + bins[i].offset));
 
-    TRY(gpu_buffer_fill(run->stream, x, 0, info.signal_bytes, "\xff", 1));
-    TRY(fft_execute(run->stream, run->plan, FFT_INVERSE,
-                    &(fft_buffers)FFT_BUFFERS(.input = y, .output = x)));
-    TRY(gpu_buffer_read(run->stream, x, 0, host, info.signal_bytes));
+    GPU_TRY(gpu_buffer_fill(run->stream, x, 0, info.signal_bytes, "\xff", 1));
+    GPU_TRY(fft_execute(run->stream, run->plan, FFT_INVERSE,
+                        &(fft_buffers)FFT_BUFFERS(.input = y, .output = x)));
+    GPU_TRY(gpu_buffer_read(run->stream, x, 0, host, info.signal_bytes));
     double back = worst_sample(signal, host);
     run->wrong = fmax(forward, back) > error_limit(signal);
     snprintf(run->detail, sizeof run->detail, "%s: forward off by %.1e, round trip by %.1e",
@@ -92,28 +85,28 @@ static gpu_status check_runtime(trial *run)
     uint32_t *words = run->host = must_allocate(WORDS * sizeof *words);
     for (uint32_t i = 0; i < WORDS; i++)
         words[i] = i;
-    TRY(gpu_kernel_create(run->device,
-                          &(gpu_kernel_params)GPU_KERNEL_PARAMS(.name = "mix", .source = mix_source,
-                                                                .fields = mix_params_fields,
-                                                                .group_size = {group}),
-                          &run->kernel));
-    TRY(gpu_buffer_alloc(run->device, WORDS * sizeof *words, &run->buffers[0]));
-    TRY(gpu_buffer_write(run->stream, run->buffers[0], 0, words, WORDS * sizeof *words));
+    GPU_TRY(gpu_kernel_create(
+        run->device,
+        &(gpu_kernel_params)GPU_KERNEL_PARAMS(.name = "mix", .source = mix_source,
+                                              .fields = mix_params_fields, .group_size = {group}),
+        &run->kernel));
+    GPU_TRY(gpu_buffer_alloc(run->device, WORDS * sizeof *words, &run->buffers[0]));
+    GPU_TRY(gpu_buffer_write(run->stream, run->buffers[0], 0, words, WORDS * sizeof *words));
     gpu_launch launch =
         GPU_LAUNCH(.groups = {WORDS / group}, .params = &(mix_params){0},
                    .params_size = sizeof(mix_params),
                    .buffers = &(gpu_location){run->buffers[0], 0}, .buffer_count = 1);
-    TRY(gpu_graph_begin(run->stream));
+    GPU_TRY(gpu_graph_begin(run->stream));
     for (uint32_t i = 0; i < launches; i++)
-        TRY(gpu_kernel_launch(run->stream, run->kernel, &launch));
-    TRY(gpu_graph_end(run->stream, &run->graph));
+        GPU_TRY(gpu_kernel_launch(run->stream, run->kernel, &launch));
+    GPU_TRY(gpu_graph_end(run->stream, &run->graph));
     for (uint32_t i = 0; i < replays; i++)
-        TRY(gpu_graph_launch(run->stream, run->graph));
-    TRY(gpu_event_create(run->device, NULL, &run->event));
-    TRY(gpu_event_record(run->stream, run->event));
-    TRY(gpu_stream_create(run->device, NULL, &run->other_stream));
-    TRY(gpu_stream_wait_event(run->other_stream, run->event));
-    TRY(gpu_buffer_read(run->other_stream, run->buffers[0], 0, words, WORDS * sizeof *words));
+        GPU_TRY(gpu_graph_launch(run->stream, run->graph));
+    GPU_TRY(gpu_event_create(run->device, NULL, &run->event));
+    GPU_TRY(gpu_event_record(run->stream, run->event));
+    GPU_TRY(gpu_stream_create(run->device, NULL, &run->other_stream));
+    GPU_TRY(gpu_stream_wait_event(run->other_stream, run->event));
+    GPU_TRY(gpu_buffer_read(run->other_stream, run->buffers[0], 0, words, WORDS * sizeof *words));
 
     for (uint32_t i = 0; i < WORDS; i++) {
         uint32_t expected = i;

@@ -8,13 +8,6 @@
 
 #define ERROR_CAPACITY 4096
 
-#define GPU_TRY(call)                                                                              \
-    do {                                                                                           \
-        gpu_status try_status = (call);                                                            \
-        if (try_status != GPU_OK)                                                                  \
-            return try_status;                                                                     \
-    } while (0)
-
 /* Sets this thread's message. An argument may be gpu_last_error() itself. */
 void set_error(const char *format, ...) PRINTF_LIKE(1, 2);
 

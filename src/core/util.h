@@ -1,6 +1,8 @@
-/* Small arithmetic and array helpers. */
+/* Macros and small arithmetic that the library and the tools share. */
 #ifndef TANDEM_CORE_UTIL_H
 #define TANDEM_CORE_UTIL_H
+
+#include <tandem/base.h>
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -18,6 +20,13 @@
 #else
 #define PRINTF_LIKE(format_at, first_at)
 #endif
+
+#define GPU_TRY(call)                                                                              \
+    do {                                                                                           \
+        gpu_status try_status = (call);                                                            \
+        if (try_status != GPU_OK)                                                                  \
+            return try_status;                                                                     \
+    } while (0)
 
 static inline uint64_t ceil_div(uint64_t value, uint64_t divisor)
 {
