@@ -16,7 +16,10 @@ typedef struct bench_settings {
 
 /* Results go to stdout as tables, and to a JSON document of the same rows. */
 typedef struct report {
-    FILE *json;
+    const char *path; /* NULL if the document is not wanted. */
+    FILE *json;       /* Writes to `text`. */
+    char *text;
+    size_t text_size;
     const struct column *columns;
     bool has_devices, has_rows, section_open;
 } report;
@@ -27,6 +30,8 @@ typedef struct column {
     int decimals;
 } column;
 
+/* The file is replaced by report_finish() and not before, so a failed run loses nothing. */
+void report_open(report *out, const char *path);
 void report_device(report *out, const gpu_device_info *info);
 void report_section(report *out, const char *key, const char *title, const column *columns);
 /* One value for each column; NaN for one that was not measured. */

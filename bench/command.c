@@ -1,8 +1,6 @@
 /* `tandem bench`. */
 #include "bench.h"
 
-#include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const struct {
@@ -32,25 +30,11 @@ static unsigned parse_parts(const char *list)
     return mask;
 }
 
-/* Opened for appending at first, so that a bad path shows at once and a failed run loses nothing.
- */
-static void save_json(const char *path, const char *mode, const char *text)
-{
-    FILE *file = fopen(path, mode);
-    if (!file || fputs(text, file) == EOF || fclose(file) != 0)
-        fail("cannot write %s: %s", path, strerror(errno));
-}
-
 static void run_parts(gpu_device **devices, size_t count, const bench_settings *settings,
                       unsigned mask, const char *json_path)
 {
-    char *text = NULL;
-    size_t size;
-    report out = {.json = open_memstream(&text, &size)};
-    if (!out.json)
-        fail("out of memory");
-    if (json_path)
-        save_json(json_path, "a", "");
+    report out;
+    report_open(&out, json_path);
     fprintf(out.json, "{\"version\": \"%s\", \"data_bytes\": %zu, \"rounds\": %d, \"devices\": [",
             gpu_version(), settings->data_bytes, settings->rounds);
     for (size_t i = 0; i < count; i++) {
@@ -61,10 +45,6 @@ static void run_parts(gpu_device **devices, size_t count, const bench_settings *
                 parts[part].run(devices[i], settings, &out);
     }
     report_finish(&out);
-    fclose(out.json);
-    if (json_path)
-        save_json(json_path, "w", text);
-    free(text);
 }
 
 int run_bench(int argc, char **argv)

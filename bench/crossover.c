@@ -116,7 +116,7 @@ int main(int argc, char **argv)
                                      {"resident_us", "resident us", 1},
                                      {"from_host_us", "from host us", 1},
                                      {0}};
-    const char *selector = NULL, *longest = "262144", *json = "/dev/null";
+    const char *selector = NULL, *longest = "262144", *json = NULL;
     const cli_option options[] = {
         {"device", "SELECTOR", "time this device alone; by default every GPU", &selector},
         {"longest", "N", "the greatest length; by default 262144", &longest},
@@ -131,9 +131,8 @@ int main(int argc, char **argv)
                       options});
     int64_t limit = parse_integer(longest, "--longest", 256, 1 << 24);
     print_warnings();
-    report out = {.json = fopen(json, "w")};
-    if (!out.json)
-        fail("cannot write %s", json);
+    report out;
+    report_open(&out, json);
     fputs("{\"devices\": [", out.json);
     gpu_device *devices[MAX_DEVICES];
     size_t count = open_devices(selector, devices);
@@ -147,5 +146,5 @@ int main(int argc, char **argv)
     }
     report_finish(&out);
     fftwf_cleanup();
-    return fclose(out.json) != 0;
+    return 0;
 }

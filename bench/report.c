@@ -1,7 +1,9 @@
 /* Tables, JSON and progress. */
 #include "bench.h"
 
+#include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -17,6 +19,24 @@ void show_progress(const char *step, const char *name)
 {
     clear_progress();
     fprintf(stderr, "[%s] %s%s", step, name, isatty(STDERR_FILENO) ? "" : "\n");
+}
+
+static void save_json(const char *path, const char *mode, const char *text)
+{
+    FILE *file = fopen(path, mode);
+    if (!file || fputs(text, file) == EOF || fclose(file) != 0)
+        fail("cannot write %s: %s", path, strerror(errno));
+}
+
+void report_open(report *out, const char *path)
+{
+    *out = (report){.path = path};
+    out->json = open_memstream(&out->text, &out->text_size);
+    if (!out->json)
+        fail("out of memory");
+    /* Appending nothing shows a bad path at once. */
+    if (path)
+        save_json(path, "a", "");
 }
 
 static void write_member(FILE *json, const char *key, const char *text)
@@ -65,7 +85,9 @@ void report_section(report *out, const char *key, const char *title, const colum
     fflush(stdout);
     close_section(out);
     fprintf(out->json, ",\n \"%s\": [", key);
-    *out = (report){out->json, columns, .has_devices = true, .section_open = true};
+    out->columns = columns;
+    out->has_rows = false;
+    out->section_open = true;
 }
 
 void report_row(report *out, const char *name, const double *values)
@@ -92,4 +114,8 @@ void report_finish(report *out)
 {
     close_section(out);
     fputs(out->has_devices ? "}]}\n" : "]}\n", out->json);
+    fclose(out->json);
+    if (out->path)
+        save_json(out->path, "w", out->text);
+    free(out->text);
 }

@@ -10,9 +10,9 @@ import pytest
 COMMAND = os.environ.get("TANDEM", str(Path(__file__).parents[2] / "build/bin/tandem"))
 
 
-def run(*arguments, status=0, env=None, **options):
+def run(*arguments, status=0, env=None, suffix="", **options):
     done = subprocess.run(
-        [COMMAND, *map(str, arguments)],
+        [COMMAND + suffix, *map(str, arguments)],
         stderr=subprocess.PIPE,
         env={**os.environ, **(env or {})},
         timeout=600,

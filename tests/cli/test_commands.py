@@ -104,3 +104,14 @@ def test_bench(on_device, tmp_path):
     assert len(device["latency"]) == 2
     assert device["pipeline"][-1]["gb_per_s"] > 0
     assert "no case" in on_device("bench", "--size=1", "--filter=5", status=1).stderr
+
+
+def test_crossover_replaces_its_results_only_on_success(on_device, tmp_path):
+    results = tmp_path / "crossover.json"
+    results.write_text("precious")
+    options = "--longest=256", "--json", results
+    on_device(*options, "--device=metal", suffix="-crossover", status=1)
+    assert results.read_text() == "precious"
+    on_device(*options, suffix="-crossover")
+    rows = json.loads(results.read_text())["devices"][0]["crossover"]
+    assert [row["name"] for row in rows] == ["c64 256"]
