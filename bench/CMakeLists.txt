@@ -1,6 +1,6 @@
 # `tandem bench`.
 add_library(tandem_bench STATIC command.c contest.c latency.c pipeline.c planning.c report.c
-                                suite.c via_tandem.c)
+                                sharing.c suite.c via_tandem.c)
 target_link_libraries(tandem_bench PUBLIC tandem_tool_support tandem)
 target_compile_definitions(tandem_bench PRIVATE ${backend_flags})
 if(have_cuda)

@@ -73,6 +73,7 @@ void bench_suite(gpu_device *device, const bench_settings *settings, report *out
 void bench_latency(gpu_device *device, const bench_settings *settings, report *out);
 void bench_planning(gpu_device *device, const bench_settings *settings, report *out);
 void bench_pipeline(gpu_device *device, const bench_settings *settings, report *out);
+void bench_sharing(gpu_device *device, const bench_settings *settings, report *out);
 
 /* Prints the seconds that this process takes to plan the case of that name. */
 void time_one_plan(gpu_device *device, const bench_settings *settings, const char *name);

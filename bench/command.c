@@ -3,14 +3,14 @@
 
 #include <string.h>
 
+#define ALL_PARTS "suite,latency,planning,pipeline,sharing"
+
 static const struct {
     const char *name;
     void (*run)(gpu_device *device, const bench_settings *settings, report *out);
 } parts[] = {
-    {"suite", bench_suite},
-    {"latency", bench_latency},
-    {"planning", bench_planning},
-    {"pipeline", bench_pipeline},
+    {"suite", bench_suite},       {"latency", bench_latency}, {"planning", bench_planning},
+    {"pipeline", bench_pipeline}, {"sharing", bench_sharing},
 };
 
 static unsigned parse_parts(const char *list)
@@ -22,8 +22,7 @@ static unsigned parse_parts(const char *list)
                (strncmp(item, parts[part].name, length) != 0 || parts[part].name[length]))
             part++;
         if (part == COUNT_OF(parts))
-            fail_usage("--parts: \"%.*s\" is not suite, latency, planning or pipeline", (int)length,
-                       item);
+            fail_usage("--parts: \"%.*s\" is not among " ALL_PARTS, (int)length, item);
         mask |= 1u << part;
         item += length;
     }
@@ -50,13 +49,13 @@ static void run_parts(gpu_device **devices, size_t count, const bench_settings *
 int run_bench(int argc, char **argv)
 {
     const char *selector = NULL, *size = NULL, *rounds = "9", *json = NULL, *one_plan = NULL;
-    const char *chosen = "suite,latency,planning,pipeline";
+    const char *chosen = ALL_PARTS;
     bench_settings settings = {0};
     const cli_option options[] = {
         {"device", "SELECTOR", "time this device alone; by default every GPU", &selector},
         {"filter", "LIST", "cases by shape, type or both, such as \"1024,c64 64x64\"",
          &settings.filter},
-        {"parts", "LIST", "any of suite, latency, planning and pipeline; by default all", &chosen},
+        {"parts", "LIST", "by default " ALL_PARTS, &chosen},
         {"size", "MIB", "data per case: 1024, or 8 without a GPU; larger cases are left out",
          &size},
         {"rounds", "N", "timings of which the median is kept; by default 9", &rounds},

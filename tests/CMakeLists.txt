@@ -13,6 +13,9 @@ foreach(name IN ITEMS cooperation math semantics)
     tandem_embed(tandem-tests ${name}_text kernels/${name}.comp)
 endforeach()
 
+add_executable(tandem-test-peer peer/peer.c)
+target_link_libraries(tandem-test-peer PRIVATE tandem_tool_support tandem)
+
 set(environment TANDEM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 find_file(validation_layer VkLayer_khronos_validation.json HINTS ENV VULKAN_SDK
           PATH_SUFFIXES share/vulkan/explicit_layer.d)
@@ -50,18 +53,47 @@ foreach(backend IN ITEMS cuda vulkan)
     foreach(group IN ITEMS shapes layouts cases plans refusals)
         tandem_test(${backend}-fft-${group} COMMAND ${suite} --filter "fft_${group}/*")
     endforeach()
+    tandem_test(${backend}-alone COMMAND ${suite} --alone)
+    set_tests_properties(${backend}-alone PROPERTIES RUN_SERIAL TRUE)
     tandem_test(${backend}-sweeps COMMAND ${suite} --slow LABELS slow)
     set_tests_properties(${backend}-sweeps PROPERTIES TIMEOUT 20000)
 endforeach()
+
+if(have_cuda)
+    file(GLOB sources CONFIGURE_DEPENDS fake_cuda/*.c)
+    add_library(fake_cuda SHARED ${sources})
+    target_include_directories(fake_cuda PRIVATE ../include ../src ../backends)
+    target_link_libraries(fake_cuda PRIVATE tandem_cuda_headers Threads::Threads)
+    target_compile_options(fake_cuda PRIVATE -Wno-unused-parameter)
+    # Away from the lib folder, where programs would take it for the real one.
+    set(folder ${CMAKE_CURRENT_BINARY_DIR}/fake-cuda)
+    set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                          C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${folder})
+    tandem_test(fake-cuda-sharing COMMAND tandem-tests --device vulkan:llvmpipe
+                --filter "@(share*|adopt_vulkan)/*" ENVIRONMENT LD_LIBRARY_PATH=${folder})
+    tandem_test(fake-cuda-alone COMMAND tandem-tests --device vulkan:llvmpipe --alone
+                ENVIRONMENT LD_LIBRARY_PATH=${folder})
+    tandem_test(fake-cuda-adoption COMMAND tandem-tests --device cuda:1 --filter "adopt_cuda/*"
+                ENVIRONMENT LD_LIBRARY_PATH=${folder})
+endif()
 
 find_program(python python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin REQUIRED)
 tandem_test(cli COMMAND ${python} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli
             ENVIRONMENT TANDEM=$<TARGET_FILE:tandem_cli>)
 tandem_test(example-own-kernel COMMAND example-own_kernel)
 tandem_test(example-spectrum COMMAND example-spectrum)
+tandem_test(example-two-backends COMMAND example-two_backends)
 tandem_test(crossover COMMAND tandem-crossover --longest 512)
-set_tests_properties(example-own-kernel example-spectrum crossover
+set_tests_properties(example-own-kernel example-spectrum example-two-backends crossover
                      PROPERTIES SKIP_REGULAR_EXPRESSION "no device")
+if(TANDEM_VULKAN)
+    set(layer $<$<BOOL:${validation_layer}>:VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation>)
+    foreach(backend IN ITEMS cuda vulkan)
+        tandem_test(example-frames-${backend} COMMAND example-frames ${backend} ENVIRONMENT ${layer})
+        set_tests_properties(example-frames-${backend} PROPERTIES SKIP_REGULAR_EXPRESSION "no device"
+                             FAIL_REGULAR_EXPRESSION "Validation Error")
+    endforeach()
+endif()
 
 # Other drivers and subgroup widths take no other paths through the host's code.
 if(TANDEM_VULKAN AND NOT TANDEM_SANITIZE)

@@ -9,6 +9,7 @@ gpu_device_info device_info = GPU_DEVICE_INFO();
 typedef struct owned {
     owned_kind kind;
     void *handle;
+    void (*close)(void *handle); /* In place of the kind's own way. */
 } owned;
 
 typedef struct saved_variable {
@@ -68,10 +69,19 @@ void *own(owned_kind kind, void *handle)
     return handle;
 }
 
+void after_test(void (*close)(void *handle), void *handle)
+{
+    bytes_add(&owned_list, &(owned){.handle = handle, .close = close}, sizeof(owned));
+}
+
 static void destroy(owned *item)
 {
     void *handle = item->handle;
     item->handle = NULL;
+    if (item->close) {
+        item->close(handle);
+        return;
+    }
     switch (item->kind) {
     case OWNED_MEMORY:
         free(handle);
@@ -138,19 +148,29 @@ static void use_device(gpu_device *other)
         OK(gpu_device_get_info(other, &device_info));
 }
 
+void work_on(gpu_device *other)
+{
+    first_device = switched ? first_device : device;
+    switched = other != NULL;
+    use_device(other ? other : first_device);
+}
+
+void drop_all(void)
+{
+    for (; owned_list.size; owned_list.size -= sizeof(owned))
+        destroy((owned *)(owned_list.data + owned_list.size) - 1);
+    work_on(NULL);
+}
+
 void finish_test(void)
 {
     gpu_set_log_callback(note_log_message, NULL, GPU_LOG_ERROR);
-    for (; owned_list.size; owned_list.size -= sizeof(owned))
-        destroy((owned *)(owned_list.data + owned_list.size) - 1);
+    drop_all();
     for (; saved_variables.size; saved_variables.size -= sizeof(saved_variable)) {
         saved_variable *saved = (saved_variable *)(saved_variables.data + saved_variables.size) - 1;
         put_variable(saved->name, saved->value);
         free(saved->value);
     }
-    if (switched)
-        use_device(first_device);
-    switched = false;
     seed_random(0);
     if (device) {
         /* A failed test may have left it recording. */
@@ -224,9 +244,7 @@ fft_plan *new_plan(const fft_params *params)
 
 void switch_to_device(gpu_device *other)
 {
-    first_device = switched ? first_device : device;
-    switched = true;
-    use_device(own(OWNED_DEVICE, other));
+    work_on(own(OWNED_DEVICE, other));
 }
 
 void reopen_device(void)

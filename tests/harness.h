@@ -17,6 +17,7 @@
 typedef enum test_flags {
     SLOW = 1,      /* Runs only with --slow. */
     NO_DEVICE = 2, /* Runs only with --device none. */
+    ALONE = 4,     /* Runs only with --alone, as it watches the whole card's memory. */
 } test_flags;
 
 typedef struct test_case {
@@ -30,6 +31,14 @@ typedef struct test_case {
     {                                                                                              \
 #function, function, __VA_ARGS__                                                           \
     }
+
+/* Stands in for a group of tests whose backend is not in the build. */
+#define LEFT_OUT(group, backend, flags)                                                            \
+    static void left_out(size_t row)                                                               \
+    {                                                                                              \
+        skip_unless(false, "a build with the " backend " backend");                                \
+    }                                                                                              \
+    const test_case group##_tests[] = {TEST(left_out, 0, flags), {0}};
 
 /* The device under test, its default stream, and what it reports. */
 extern gpu_device *device;
@@ -61,8 +70,12 @@ typedef enum owned_kind {
 
 /* Has it freed after the test, and returns it. */
 void *own(owned_kind kind, void *handle);
+/* Has `close` called in the place of such freeing. */
+void after_test(void (*close)(void *handle), void *handle);
 /* Frees it now. */
 void drop(void *handle);
+/* Frees all now, latest first, and goes back to the device under test. */
+void drop_all(void);
 /* Frees all, puts the environment back, and fails if the test leaked or was reported on. */
 void finish_test(void);
 void note_log_message(void *user, gpu_log_level level, const char *message);
@@ -79,7 +92,9 @@ gpu_event *new_event(bool timing);
 gpu_kernel *new_kernel(const gpu_kernel_params *params);
 fft_plan *new_plan(const fft_params *params);
 
-/* Until the test ends, when it is closed, `device`, `stream` and the helpers use this device. */
+/* Until the test ends, `device`, `stream` and the helpers use this device; for NULL, the first. */
+void work_on(gpu_device *other);
+/* The same, and has it closed after the test. */
 void switch_to_device(gpu_device *other);
 /* Switches to a new handle of the same device. */
 void reopen_device(void);

@@ -3,7 +3,7 @@
 #include "cli.h"
 
 #include "core/bytes.h"
-#include "harness.h"
+#include "pair.h"
 
 #include <fftw3.h>
 
@@ -14,7 +14,8 @@
 /* clang-format off */
 #define GROUPS(X)                                                                                  \
     X(device) X(buffer) X(stream) X(graph) X(lint) X(kernel) X(subset) X(math) X(cache) X(nvrtc)   \
-    X(ops) X(fft_shapes) X(fft_layouts) X(fft_cases) X(fft_plans) X(fft_refusals)
+    X(ops) X(fft_shapes) X(fft_layouts) X(fft_cases) X(fft_plans) X(fft_refusals)                  \
+    X(share) X(share_order) X(share_export) X(share_faults) X(adopt_vulkan) X(adopt_cuda)
 /* clang-format on */
 
 #define DECLARE_GROUP(name) extern const test_case name##_tests[];
@@ -59,15 +60,17 @@ static int clean_up(void **state)
 
 static void choose(const selection *wanted, bytes *list)
 {
-    int64_t matches = 0;
+    int64_t matches = 0, dealt = 0;
     for (size_t group = 0; group < COUNT_OF(groups); group++) {
         for (const test_case *test = groups[group].tests; test->name; test++) {
-            for (size_t row = 0; row < MAX(test->rows, 1) && test->flags == wanted->flags; row++) {
+            for (size_t row = 0; row < MAX(test->rows, 1); row++) {
                 chosen_test chosen = {.test = test, .row = row};
                 snprintf(chosen.name, sizeof chosen.name, test->rows ? "%s/%s/%zu" : "%s/%s",
                          groups[group].name, test->name, row);
-                if (fnmatch(wanted->filter, chosen.name, FNM_EXTMATCH) == 0 &&
-                    matches++ % wanted->shards == wanted->shard - 1)
+                if (fnmatch(wanted->filter, chosen.name, FNM_EXTMATCH) != 0)
+                    continue;
+                matches++;
+                if (test->flags == wanted->flags && dealt++ % wanted->shards == wanted->shard - 1)
                     bytes_add(list, &chosen, sizeof chosen);
             }
         }
@@ -93,11 +96,13 @@ static int run_list(bytes *list)
 int main(int argc, char **argv)
 {
     const char *selector = NULL, *shard = "1", *shards = "1", *limit = "1000000", *slow = NULL;
+    const char *alone = NULL;
     selection wanted = {.filter = "*"};
     const cli_option options[] = {
         {"device", "SELECTOR", "the device; none for the tests that need no device", &selector},
         {"filter", "PATTERN", "the tests whose names match, such as 'fft_*'", &wanted.filter},
         {"slow", NULL, "run the long sweeps in place of the other tests", &slow},
+        {"alone", NULL, "run only the tests that need the card to themselves", &alone},
         {"shards", "N", "deal the tests into so many shares", &shards},
         {"shard", "I", "run this share, counted from 1", &shard},
         {"time-limit", "SECONDS", "start no test after this long", &limit},
@@ -108,7 +113,7 @@ int main(int argc, char **argv)
     wanted.shard = parse_integer(shard, "--shard", 1, wanted.shards);
     deadline = seconds_now() + (double)parse_integer(limit, "--time-limit", 1, INT32_MAX);
     bool no_device = selector && strcmp(selector, "none") == 0;
-    wanted.flags = (slow ? SLOW : 0) | (no_device ? NO_DEVICE : 0);
+    wanted.flags = (slow ? SLOW : 0) | (alone ? ALONE : 0) | (no_device ? NO_DEVICE : 0);
 
     setvbuf(stdout, NULL, _IOLBF, 0);
     gpu_set_log_callback(note_log_message, NULL, GPU_LOG_ERROR);
@@ -130,5 +135,10 @@ int main(int argc, char **argv)
     device = NULL;
     finish_test();
     fftwl_cleanup();
+    const fake_books *books = fake_driver();
+    if (books && (books->live || books->misuses)) {
+        printf("The fake driver saw %d leaks and %d misuses.\n", books->live, books->misuses);
+        return EXIT_FAILURE;
+    }
     return result;
 }

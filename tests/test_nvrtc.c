@@ -5,8 +5,6 @@
 #include "cuda/state.h"
 #include "fft/library.h"
 
-extern const gpu_backend cuda_backend;
-
 static gpu_status compile_only(gpu_kernel *kernel, const kernel_code *code)
 {
     bytes image = {0};
@@ -16,12 +14,12 @@ static gpu_status compile_only(gpu_kernel *kernel, const kernel_code *code)
     return status != GPU_OK || is_cubin ? status : gpu_fail(GPU_ERR_COMPILE, "no cubin came out");
 }
 
-static gpu_status create_device(gpu_device *owner, size_t index)
+static gpu_status create_device(gpu_device *owner, const void *source)
 {
     static cuda_device hopper = {.architecture = 90};
     owner->impl = &hopper;
     owner->copies_by_kernel = true;
-    return index == 0 ? GPU_OK : GPU_ERR_RANGE;
+    return GPU_OK;
 }
 
 static void destroy_device(gpu_device *owner)
@@ -82,8 +80,7 @@ static void compiles(size_t row)
     set_variable("TANDEM_CACHE_DIR", "/dev/null/cache");
     static const fft_library library = {.name = "cufft", .plan = plan_nothing};
     static gpu_backend backend;
-    backend = (gpu_backend){.device_create = create_device,
-                            .device_destroy = destroy_device,
+    backend = (gpu_backend){.device_destroy = destroy_device,
                             .stream_create = create_stream,
                             .languages = cuda_backend.languages,
                             .prelude = cuda_backend.prelude,
@@ -96,7 +93,7 @@ static void compiles(size_t row)
                                   .max_group_threads = 1024,
                                   .max_group_size = {1024, 1024, 64}};
     gpu_device *compiler;
-    OK(device_create(&backend, 0, &info, &compiler));
+    OK(device_create(&backend, &info, create_device, NULL, &compiler));
     switch_to_device(compiler);
     families[row]();
     assert_true(compiler->compiles > 1);
@@ -104,10 +101,5 @@ static void compiles(size_t row)
 
 const test_case nvrtc_tests[] = {TEST(compiles, COUNT_OF(families), NO_DEVICE), {0}};
 #else
-static void compiles(size_t row)
-{
-    skip_unless(false, "a build with the CUDA backend");
-}
-
-const test_case nvrtc_tests[] = {TEST(compiles, 0, NO_DEVICE), {0}};
+LEFT_OUT(nvrtc, "CUDA", NO_DEVICE)
 #endif

@@ -15,6 +15,7 @@ const gpu_backend cuda_backend = {
     .buffer_destroy = cuda_buffer_destroy,
     .stream_create = cuda_stream_create,
     .stream_destroy = cuda_stream_destroy,
+    .stream_check_exposed = cuda_stream_check_exposed,
     .copy = cuda_copy,
     .fill = cuda_fill,
     .dispatch = cuda_dispatch,
@@ -37,4 +38,5 @@ const gpu_backend cuda_backend = {
     .kernel_create = cuda_kernel_create,
     .kernel_destroy = cuda_kernel_destroy,
     .fft_library = &cufft_library,
+    .share = &cuda_share_ops,
 };

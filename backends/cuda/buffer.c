@@ -1,4 +1,5 @@
-/* Buffers. The address says all, so `impl` only marks that there is memory to give back. */
+/* Buffers. The address says all, so unless one is shared, `impl` only marks that there is memory to
+ * give back. */
 #include "cuda/state.h"
 
 static gpu_status pin(gpu_buffer *buffer)
@@ -29,7 +30,9 @@ gpu_status cuda_buffer_create(gpu_buffer *buffer)
 
 void cuda_buffer_destroy(gpu_buffer *buffer)
 {
-    if (buffer->memory == GPU_MEMORY_DEVICE)
+    if (buffer->shared)
+        cuda_free_import(buffer);
+    else if (buffer->memory == GPU_MEMORY_DEVICE)
         CUDA_RELEASE(buffer, cuMemFree(buffer->address));
     else if (buffer->borrowed)
         CUDA_RELEASE(buffer, cuMemHostUnregister(buffer->host));

@@ -1,4 +1,4 @@
-/* Listing devices, and their primary contexts. */
+/* Listing devices, and their contexts. */
 #include "cuda/state.h"
 
 #include <stdio.h>
@@ -44,7 +44,19 @@ static int architecture_of(CUdevice handle)
                  attribute(handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
 }
 
-static gpu_status describe(int ordinal, gpu_device_info *info)
+static uint64_t capabilities_of(CUdevice handle)
+{
+    int architecture = architecture_of(handle);
+    bool pins = attribute(handle, CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED);
+    bool timelines = attribute(handle, CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED);
+    /* The 64-bit atomics include one on doubles, which came with 6.0. */
+    return GPU_CAP_F64 | GPU_CAP_SUBGROUPS | GPU_CAP_TIMING |
+           (architecture >= 60 ? GPU_CAP_ATOMIC64 : 0) | (architecture >= 70 ? GPU_CAP_MATRIX : 0) |
+           (pins ? GPU_CAP_PIN_HOST : 0) |
+           (OS_SHARES_DESCRIPTORS ? GPU_CAP_SHARE | (timelines ? GPU_CAP_SHARE_SEMAPHORES : 0) : 0);
+}
+
+gpu_status cuda_describe(int ordinal, gpu_device_info *info)
 {
     CUdevice handle;
     size_t memory;
@@ -55,15 +67,11 @@ static gpu_status describe(int ordinal, gpu_device_info *info)
     DRIVER_TRY(cuDriverGetVersion(&version));
     DRIVER_TRY(cuDeviceGetUuid(&uuid, handle));
     int architecture = architecture_of(handle);
-    bool pins = attribute(handle, CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED);
     *info = (gpu_device_info){
         .kind = attribute(handle, CU_DEVICE_ATTRIBUTE_INTEGRATED) ? GPU_DEVICE_INTEGRATED
                                                                   : GPU_DEVICE_DISCRETE,
         .subgroup_size = attribute(handle, CU_DEVICE_ATTRIBUTE_WARP_SIZE),
-        /* The 64-bit atomics include one on doubles, which came with 6.0. */
-        .capabilities = GPU_CAP_F64 | GPU_CAP_SUBGROUPS | GPU_CAP_TIMING |
-                        (architecture >= 60 ? GPU_CAP_ATOMIC64 : 0) |
-                        (architecture >= 70 ? GPU_CAP_MATRIX : 0) | (pins ? GPU_CAP_PIN_HOST : 0),
+        .capabilities = capabilities_of(handle),
         .memory_bytes = memory,
         .max_buffer_bytes = memory,
         .max_shared_bytes = attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
@@ -87,20 +95,29 @@ gpu_status cuda_probe(gpu_device_info devices[MAX_BACKEND_DEVICES], size_t *coun
     int listed;
     DRIVER_TRY(cuDeviceGetCount(&listed));
     for (*count = 0; *count < (size_t)MIN(listed, MAX_BACKEND_DEVICES); ++*count)
-        GPU_TRY(describe((int)*count, &devices[*count]));
+        GPU_TRY(cuda_describe((int)*count, &devices[*count]));
     return *count ? GPU_OK : gpu_fail(GPU_ERR_UNAVAILABLE, "the NVIDIA driver found no device");
 }
 
-gpu_status cuda_device_create(gpu_device *owner, size_t index)
+gpu_status cuda_device_start(gpu_device *owner, int ordinal, CUcontext borrowed)
 {
     cuda_device *device = owner->impl = calloc(1, sizeof *device);
     if (!device)
         return fail_host_memory();
     os_mutex_init(&device->blas_lock);
-    DRIVER_TRY(cuDeviceGet(&device->handle, (int)index));
+    DRIVER_TRY(cuDeviceGet(&device->handle, ordinal));
+    device->ordinal = ordinal;
     device->architecture = architecture_of(device->handle);
-    DRIVER_TRY(cuDevicePrimaryCtxRetain(&device->context, device->handle));
+    device->context = borrowed;
+    device->borrowed = borrowed != NULL;
+    if (!borrowed)
+        DRIVER_TRY(cuDevicePrimaryCtxRetain(&device->context, device->handle));
     return GPU_OK;
+}
+
+gpu_status cuda_device_create(gpu_device *owner, size_t index)
+{
+    return cuda_device_start(owner, (int)index, NULL);
 }
 
 void cuda_device_destroy(gpu_device *owner)
@@ -110,7 +127,7 @@ void cuda_device_destroy(gpu_device *owner)
         cuda.cublasDestroy(device->blas);
         cuda_leave(GPU_OK);
     }
-    if (device->context)
+    if (device->context && !device->borrowed)
         cuda.cuDevicePrimaryCtxRelease(device->handle);
     os_mutex_destroy(&device->blas_lock);
     free(device);

@@ -24,7 +24,10 @@
     X(cuEventSynchronize) X(cuEventElapsedTime) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch)    \
     X(cuGraphGetNodes) X(cuGraphNodeGetType) X(cuGraphDestroy) X(cuGraphExecDestroy)               \
     X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute)           \
-    X(cuLaunchKernel)
+    X(cuLaunchKernel) X(cuCtxGetDevice) X(cuStreamGetCtx) X(cuStreamIsCapturing)                   \
+    X(cuPointerGetAttributes) X(cuImportExternalMemory) X(cuExternalMemoryGetMappedBuffer)         \
+    X(cuDestroyExternalMemory) X(cuImportExternalSemaphore) X(cuDestroyExternalSemaphore)          \
+    X(cuWaitExternalSemaphoresAsync) X(cuSignalExternalSemaphoresAsync)
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
     X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)  \

@@ -7,11 +7,15 @@
 #include "core/event.h"
 #include "core/graph.h"
 #include "kernel/kernel.h"
+#include "share/ops.h"
 
 typedef struct cuda_device {
     CUdevice handle;
-    CUcontext context; /* The primary one, which the CUDA runtime uses too. */
-    int architecture;  /* Such as 90. */
+    int ordinal;
+    CUcontext
+        context; /* The primary one, which the CUDA runtime uses too, unless it is borrowed. */
+    bool borrowed;
+    int architecture; /* Such as 90. */
     os_mutex blas_lock;
     cublasHandle_t blas; /* NULL until a plan needs it. */
 } cuda_device;
@@ -39,7 +43,16 @@ gpu_status cuda_leave(gpu_status status);
     (void)(cuda.cuCtxPushCurrent(cuda_device_of(handle)->context) == CUDA_SUCCESS &&               \
            (cuda.call, cuda_leave(GPU_OK)))
 
+extern const gpu_backend cuda_backend;
+extern const share_ops cuda_share_ops;
+
+/* Fills in all but `backend` and `selector`. */
+gpu_status cuda_describe(int ordinal, gpu_device_info *info);
+/* On the caller's context, or for NULL on the primary one. */
+gpu_status cuda_device_start(gpu_device *owner, int ordinal, CUcontext borrowed);
+gpu_status cuda_stream_borrow(gpu_stream *stream, CUstream handle);
 CUstream cuda_stream_handle(const gpu_stream *stream);
+void cuda_free_import(gpu_buffer *buffer);
 
 /* Gives a cubin, or PTX for a device that is newer than the compiler. Needs no driver. */
 gpu_status cuda_compile(const gpu_kernel *kernel, const kernel_code *code, bytes *image);
@@ -52,6 +65,7 @@ gpu_status cuda_buffer_create(gpu_buffer *buffer);
 void cuda_buffer_destroy(gpu_buffer *buffer);
 gpu_status cuda_stream_create(gpu_stream *stream);
 void cuda_stream_destroy(gpu_stream *stream);
+gpu_status cuda_stream_check_exposed(gpu_stream *stream);
 gpu_status cuda_copy(gpu_stream *stream, gpu_location target, gpu_location source, size_t size,
                      bool bulk);
 gpu_status cuda_fill(gpu_stream *stream, gpu_location target, size_t size, uint32_t word);

@@ -5,6 +5,7 @@
 
 typedef struct cuda_stream {
     CUstream handle;
+    bool borrowed;
     CUevent batch_ends[STREAM_BATCHES];
 } cuda_stream;
 
@@ -21,13 +22,37 @@ gpu_status cuda_stream_create(gpu_stream *stream)
     return CUDA_CALL(stream, cuStreamCreate(&impl->handle, CU_STREAM_NON_BLOCKING));
 }
 
+gpu_status cuda_stream_borrow(gpu_stream *stream, CUstream handle)
+{
+    cuda_stream *impl = stream->impl = calloc(1, sizeof *impl);
+    if (!impl)
+        return fail_host_memory();
+    impl->handle = handle;
+    impl->borrowed = stream->exposed = true;
+    return GPU_OK;
+}
+
+gpu_status cuda_stream_check_exposed(gpu_stream *stream)
+{
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    GPU_TRY(cuda_enter(cuda_device_of(stream)));
+    CUresult result = cuda.cuStreamIsCapturing(cuda_stream_handle(stream), &capture);
+    cuda_leave(GPU_OK);
+    /* The legacy stream is tied to the capture of any stream that blocks on it. */
+    if (capture != CU_STREAM_CAPTURE_STATUS_NONE || result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
+        return gpu_fail(GPU_ERR_STATE,
+                        "the caller is capturing this CUstream, and that graph would "
+                        "not keep Tandem's memory alive; use gpu_graph_begin()");
+    return cuda_status(result, "cuStreamIsCapturing");
+}
+
 void cuda_stream_destroy(gpu_stream *stream)
 {
     cuda_stream *impl = stream->impl;
-    if (impl->handle) {
+    if (stream->object.device->failed && (impl->handle || impl->borrowed))
         CUDA_RELEASE(stream, cuStreamSynchronize(impl->handle));
+    if (impl->handle && !impl->borrowed)
         CUDA_RELEASE(stream, cuStreamDestroy(impl->handle));
-    }
     for (size_t i = 0; i < STREAM_BATCHES; i++)
         if (impl->batch_ends[i])
             CUDA_RELEASE(stream, cuEventDestroy(impl->batch_ends[i]));
@@ -72,8 +97,12 @@ gpu_status cuda_finish(gpu_stream *stream)
 gpu_status cuda_graph_begin(gpu_stream *stream, gpu_graph *graph)
 {
     (void)graph;
-    return CUDA_CALL(
-        stream, cuStreamBeginCapture(cuda_stream_handle(stream), CU_STREAM_CAPTURE_MODE_RELAXED));
+    CUstream handle = cuda_stream_handle(stream);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's special streams are numbers. */
+    if (!handle || handle == CU_STREAM_LEGACY)
+        return gpu_fail(GPU_ERR_UNSUPPORTED, "CUDA's default stream cannot record a graph; record "
+                                             "it on another stream, and launch it on this one");
+    return CUDA_CALL(stream, cuStreamBeginCapture(handle, CU_STREAM_CAPTURE_MODE_RELAXED));
 }
 
 gpu_status cuda_graph_end(gpu_stream *stream, gpu_graph *graph)

@@ -12,6 +12,8 @@ const char *const vk_extension_names[EXTENSION_COUNT] = {
     [EXTENSION_HOST_MEMORY] = "VK_EXT_external_memory_host",
     [EXTENSION_MEMORY_BUDGET] = "VK_EXT_memory_budget",
     [EXTENSION_SUBGROUP_SIZE] = "VK_EXT_subgroup_size_control",
+    [EXTENSION_MEMORY_FD] = "VK_KHR_external_memory_fd",
+    [EXTENSION_SEMAPHORE_FD] = "VK_KHR_external_semaphore_fd",
     [EXTENSION_MAINTENANCE4] = "VK_KHR_maintenance4",
     [EXTENSION_MATRIX] = "VK_KHR_cooperative_matrix",
 };
@@ -19,11 +21,11 @@ const char *const vk_extension_names[EXTENSION_COUNT] = {
 static gpu_status read_extensions(vk_adapter *adapter)
 {
     uint32_t count = 0;
-    VK_TRY(vkEnumerateDeviceExtensionProperties(adapter->handle, NULL, &count, NULL));
+    VK_TRY(adapter->api.vkEnumerateDeviceExtensionProperties(adapter->handle, NULL, &count, NULL));
     VkExtensionProperties *all = calloc(count + 1, sizeof *all);
     if (!all)
         return fail_host_memory();
-    vkEnumerateDeviceExtensionProperties(adapter->handle, NULL, &count, all);
+    adapter->api.vkEnumerateDeviceExtensionProperties(adapter->handle, NULL, &count, all);
     for (uint32_t i = 0; i < count; i++)
         for (int known = 0; known < EXTENSION_COUNT; known++)
             adapter->has[known] |= strcmp(all[i].extensionName, vk_extension_names[known]) == 0;
@@ -31,51 +33,38 @@ static gpu_status read_extensions(vk_adapter *adapter)
     return GPU_OK;
 }
 
-static void chain(void *head, void *link, VkStructureType type)
-{
-    VkBaseOutStructure added = {type, NULL};
-    char *next = (char *)head + offsetof(VkBaseOutStructure, pNext);
-    memcpy(&added.pNext, next, sizeof(void *));
-    memcpy(link, &added, sizeof added);
-    memcpy(next, &link, sizeof link);
-}
-
 static void read_properties(vk_adapter *adapter)
 {
     VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
     VkPhysicalDeviceExternalMemoryHostPropertiesEXT host = {0};
     VkPhysicalDeviceMaintenance4Properties maintenance = {.maxBufferSize = UINT64_MAX};
-    chain(&all, &adapter->properties11, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
-    chain(&all, &adapter->properties12, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
+    vk_chain(&all, &adapter->properties11, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
+    vk_chain(&all, &adapter->properties12, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
     if (adapter->has[EXTENSION_HOST_MEMORY])
-        chain(&all, &host, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT);
+        vk_chain(&all, &host,
+                 VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT);
     if (adapter->has[EXTENSION_MAINTENANCE4])
-        chain(&all, &maintenance, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES);
-    vkGetPhysicalDeviceProperties2(adapter->handle, &all);
+        vk_chain(&all, &maintenance, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES);
+    adapter->api.vkGetPhysicalDeviceProperties2(adapter->handle, &all);
     adapter->host_import_alignment = host.minImportedHostPointerAlignment;
     adapter->max_buffer_size =
         MIN(maintenance.maxBufferSize, adapter->properties11.maxMemoryAllocationSize);
-    vkGetPhysicalDeviceMemoryProperties(adapter->handle, &adapter->memory);
+    adapter->api.vkGetPhysicalDeviceMemoryProperties(adapter->handle, &adapter->memory);
 }
 
 static void read_features(vk_adapter *adapter)
 {
-    VkPhysicalDeviceFeatures2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
-    VkPhysicalDeviceSubgroupSizeControlFeatures subgroups = {0};
-    chain(&all, &adapter->features11, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES);
-    chain(&all, &adapter->features12, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
-    if (adapter->has[EXTENSION_SUBGROUP_SIZE])
-        chain(&all, &subgroups, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES);
-    vkGetPhysicalDeviceFeatures2(adapter->handle, &all);
-    adapter->features = all.features;
-    adapter->full_subgroups = subgroups.computeFullSubgroups;
+    vk_feature_chain supported;
+    vk_link_features(adapter, &supported);
+    adapter->api.vkGetPhysicalDeviceFeatures2(adapter->handle, &supported.head);
+    vk_read_features(&supported, adapter->can);
 }
 
 static void read_queues(vk_adapter *adapter)
 {
     VkQueueFamilyProperties families[MAX_QUEUE_FAMILIES];
     uint32_t count = MAX_QUEUE_FAMILIES;
-    vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
+    adapter->api.vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
     /* Backwards, so that the first family of each sort wins. */
     while (count-- > 0) {
         const VkQueueFamilyProperties *family = &families[count];
@@ -91,24 +80,68 @@ static void read_queues(vk_adapter *adapter)
     }
 }
 
-static gpu_status check_requirements(const vk_adapter *adapter)
+gpu_status vk_limit_to_family(vk_adapter *adapter, uint32_t family)
 {
-    const struct {
-        VkBool32 met;
-        const char *name;
-    } requirements[] = {
-        {adapter->compute_queue_count > 0, "a compute queue"},
-        {adapter->features12.bufferDeviceAddress, "bufferDeviceAddress"},
-        {adapter->features12.timelineSemaphore, "timelineSemaphore"},
-        {adapter->features.shaderInt64, "shaderInt64"},
-        {adapter->features12.storageBuffer8BitAccess, "storageBuffer8BitAccess"},
-        {adapter->features11.storageBuffer16BitAccess, "storageBuffer16BitAccess"},
-    };
-    for (size_t i = 0; i < COUNT_OF(requirements); i++)
-        if (!requirements[i].met)
-            return gpu_fail(GPU_ERR_UNAVAILABLE, "%s cannot be used: it lacks %s",
-                            adapter->properties.deviceName, requirements[i].name);
+    VkQueueFamilyProperties families[MAX_QUEUE_FAMILIES];
+    uint32_t count = MAX_QUEUE_FAMILIES;
+    adapter->api.vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
+    if (family >= count || !(families[family].queueFlags & VK_QUEUE_COMPUTE_BIT))
+        return gpu_fail(GPU_ERR_INVALID, "queue family %u of %s cannot compute; family %u can",
+                        family, adapter->properties.deviceName, adapter->compute_family);
+    adapter->compute_family = family;
+    adapter->compute_queue_count = 1;
+    adapter->copy_queue_count = 0;
+    adapter->timestamp_bits = families[family].timestampValidBits;
     return GPU_OK;
+}
+
+uint32_t vk_list_extensions(const vk_adapter *adapter, const char *names[EXTENSION_ENABLED_COUNT])
+{
+    uint32_t count = 0;
+    for (int extension = 0; extension < EXTENSION_ENABLED_COUNT; extension++)
+        if (adapter->has[extension])
+            names[count++] = vk_extension_names[extension];
+    return count;
+}
+
+VkExternalMemoryFeatureFlags vk_sharing_features(const vk_adapter *adapter,
+                                                 VkBufferUsageFlags usage)
+{
+    const VkExternalMemoryFeatureFlags both =
+        VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT | VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT;
+    VkPhysicalDeviceExternalBufferInfo question = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_BUFFER_INFO, NULL, 0, usage,
+        VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
+    VkExternalBufferProperties answer = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_BUFFER_PROPERTIES};
+    adapter->api.vkGetPhysicalDeviceExternalBufferProperties(adapter->handle, &question, &answer);
+    VkExternalMemoryFeatureFlags offered = answer.externalMemoryProperties.externalMemoryFeatures;
+    return (offered & both) == both ? offered : 0;
+}
+
+/* Some drivers that have the extension share only binary semaphores, or only as sync files. */
+static bool shares_timelines(const vk_adapter *adapter)
+{
+    const VkExternalSemaphoreFeatureFlags both =
+        VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT | VK_EXTERNAL_SEMAPHORE_FEATURE_IMPORTABLE_BIT;
+    VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, NULL,
+                                      VK_SEMAPHORE_TYPE_TIMELINE, 0};
+    VkPhysicalDeviceExternalSemaphoreInfo question = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_SEMAPHORE_INFO, &type,
+        VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT};
+    VkExternalSemaphoreProperties answer = {.sType =
+                                                VK_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_PROPERTIES};
+    adapter->api.vkGetPhysicalDeviceExternalSemaphoreProperties(adapter->handle, &question,
+                                                                &answer);
+    return (answer.externalSemaphoreFeatures & both) == both;
+}
+
+static uint64_t sharing_capabilities(const vk_adapter *adapter)
+{
+    if (!OS_SHARES_DESCRIPTORS || !adapter->has[EXTENSION_MEMORY_FD] ||
+        !vk_sharing_features(adapter, BUFFER_USAGE))
+        return 0;
+    bool semaphores = adapter->has[EXTENSION_SEMAPHORE_FD] && shares_timelines(adapter);
+    return GPU_CAP_SHARE | (semaphores ? GPU_CAP_SHARE_SEMAPHORES : 0);
 }
 
 static uint64_t capabilities_of(const vk_adapter *adapter)
@@ -124,15 +157,14 @@ static uint64_t capabilities_of(const vk_adapter *adapter)
         (adapter->properties11.subgroupSupportedOperations & operations) == operations &&
         (adapter->properties11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
         !miscomputes;
-    return (adapter->features.shaderFloat64 ? GPU_CAP_F64 : 0) |
-           (subgroups ? GPU_CAP_SUBGROUPS : 0) |
+    return (adapter->can[FEATURE_FLOAT64] ? GPU_CAP_F64 : 0) | (subgroups ? GPU_CAP_SUBGROUPS : 0) |
            (adapter->has[EXTENSION_MATRIX] ? GPU_CAP_MATRIX : 0) |
-           (adapter->features12.shaderBufferInt64Atomics ? GPU_CAP_ATOMIC64 : 0) |
+           (adapter->can[FEATURE_ATOMIC64] ? GPU_CAP_ATOMIC64 : 0) |
            (adapter->has[EXTENSION_HOST_MEMORY] ? GPU_CAP_PIN_HOST : 0) |
-           (adapter->timestamp_bits ? GPU_CAP_TIMING : 0);
+           (adapter->timestamp_bits ? GPU_CAP_TIMING : 0) | sharing_capabilities(adapter);
 }
 
-static void describe(const vk_adapter *adapter, gpu_device_info *info)
+void vk_describe(const vk_adapter *adapter, gpu_device_info *info)
 {
     const VkPhysicalDeviceProperties *properties = &adapter->properties;
     const VkPhysicalDeviceLimits *limits = &properties->limits;
@@ -159,11 +191,27 @@ static void describe(const vk_adapter *adapter, gpu_device_info *info)
     info->max_buffer_bytes = MIN(adapter->max_buffer_size, info->memory_bytes);
 }
 
-gpu_status vk_examine(VkInstance instance, VkPhysicalDevice handle, vk_adapter *adapter,
-                      gpu_device_info *info)
+#define LOAD_FUNCTION(name)                                                                        \
+    api->name = (PFN_##name)api->vkGetInstanceProcAddr(instance, #name);                           \
+    missing = api->name ? missing : #name;
+
+static gpu_status load_functions(VkInstance instance, vk_instance_functions *api)
 {
-    *adapter = (vk_adapter){.instance = instance, .handle = handle};
-    vkGetPhysicalDeviceProperties(handle, &adapter->properties);
+    const char *missing = NULL;
+    INSTANCE_FUNCTIONS(LOAD_FUNCTION)
+    if (missing)
+        return gpu_fail(GPU_ERR_UNAVAILABLE,
+                        "the instance lacks %s; create it with an apiVersion of 1.2 or later",
+                        missing);
+    return GPU_OK;
+}
+
+gpu_status vk_examine(PFN_vkGetInstanceProcAddr get_function, VkInstance instance,
+                      VkPhysicalDevice handle, vk_adapter *adapter)
+{
+    *adapter = (vk_adapter){instance, handle, {get_function}};
+    GPU_TRY(load_functions(instance, &adapter->api));
+    adapter->api.vkGetPhysicalDeviceProperties(handle, &adapter->properties);
     if (adapter->properties.apiVersion < VK_API_VERSION_1_2)
         return gpu_fail(GPU_ERR_UNAVAILABLE, "%s cannot be used: its driver lacks Vulkan 1.2",
                         adapter->properties.deviceName);
@@ -171,7 +219,10 @@ gpu_status vk_examine(VkInstance instance, VkPhysicalDevice handle, vk_adapter *
     read_properties(adapter);
     read_features(adapter);
     read_queues(adapter);
-    GPU_TRY(check_requirements(adapter));
-    describe(adapter, info);
+    const char *missing =
+        adapter->compute_queue_count ? vk_missing_feature(adapter->can) : "a compute queue";
+    if (missing)
+        return gpu_fail(GPU_ERR_UNAVAILABLE, "%s cannot be used: it lacks %s",
+                        adapter->properties.deviceName, missing);
     return GPU_OK;
 }

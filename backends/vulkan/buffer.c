@@ -8,15 +8,14 @@
 
 /* Every buffer serves the compute queues and the copy engines alike. */
 static VkBufferCreateInfo describe_buffer(const vk_adapter *adapter, VkDeviceSize size,
-                                          uint32_t families[2])
+                                          VkBufferUsageFlags usage, uint32_t families[2])
 {
     families[0] = adapter->compute_family;
     families[1] = adapter->copy_family;
     return (VkBufferCreateInfo){
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
         .size = size,
-        .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
-                 VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
+        .usage = usage,
         .sharingMode =
             adapter->copy_queue_count ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
         .queueFamilyIndexCount = adapter->copy_queue_count ? 2 : 1,
@@ -24,7 +23,7 @@ static VkBufferCreateInfo describe_buffer(const vk_adapter *adapter, VkDeviceSiz
     };
 }
 
-static void find_address(vk_device *device, vk_buffer *buffer)
+void vk_find_address(vk_device *device, vk_buffer *buffer)
 {
     VkBufferDeviceAddressInfo info = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, NULL,
                                       buffer->handle};
@@ -45,13 +44,35 @@ gpu_status vk_allocate(vk_device *device, size_t size, gpu_memory memory, vk_buf
                                .requiredFlags = HOST_ACCESS},
     };
     uint32_t families[2];
-    VkBufferCreateInfo info = describe_buffer(device->adapter, size, families);
+    VkBufferCreateInfo info = describe_buffer(&device->adapter, size, BUFFER_USAGE, families);
+    buffer->usage = info.usage;
     VmaAllocationInfo made;
     VK_TRY(vmaCreateBufferWithAlignment(device->allocator, &info, &kinds[memory], BUFFER_ALIGNMENT,
                                         &buffer->handle, &buffer->allocation, &made));
     if (memory == GPU_MEMORY_PINNED)
         *host = made.pMappedData;
-    find_address(device, buffer);
+    vk_find_address(device, buffer);
+    return GPU_OK;
+}
+
+gpu_status vk_create_external(vk_device *device, VkDeviceSize size, VkBufferUsageFlags usage,
+                              VkExternalMemoryHandleTypeFlags type, vk_buffer *buffer)
+{
+    uint32_t families[2];
+    VkBufferCreateInfo info = describe_buffer(&device->adapter, size, usage, families);
+    info.pNext = &(VkExternalMemoryBufferCreateInfo){
+        VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL, type};
+    VkBuffer handle;
+    VK_TRY(device->api.vkCreateBuffer(device->handle, &info, NULL, &handle));
+    buffer->handle = handle;
+    buffer->usage = usage;
+    return GPU_OK;
+}
+
+gpu_status vk_bind_external(vk_device *device, vk_buffer *buffer)
+{
+    VK_TRY(device->api.vkBindBufferMemory(device->handle, buffer->handle, buffer->memory, 0));
+    vk_find_address(device, buffer);
     return GPU_OK;
 }
 
@@ -64,7 +85,7 @@ static gpu_status choose_import_type(vk_device *device, VkBuffer buffer, void *p
                                                            &allowed));
     VkMemoryRequirements needs;
     device->api.vkGetBufferMemoryRequirements(device->handle, buffer, &needs);
-    const VkPhysicalDeviceMemoryProperties *memory = &device->adapter->memory;
+    const VkPhysicalDeviceMemoryProperties *memory = &device->adapter.memory;
     for (uint32_t type = 0; type < memory->memoryTypeCount; type++) {
         allocation->memoryTypeIndex = type;
         if ((allowed.memoryTypeBits & needs.memoryTypeBits) >> type & 1 &&
@@ -78,36 +99,29 @@ static gpu_status choose_import_type(vk_device *device, VkBuffer buffer, void *p
 /* Drivers import whole pages, so the buffer is a window on those that enclose it. */
 static gpu_status import_host(vk_device *device, void *host, size_t size, vk_buffer *buffer)
 {
-    VkDeviceSize page = device->adapter->host_import_alignment;
+    VkDeviceSize page = device->adapter.host_import_alignment;
     buffer->offset = (uintptr_t)host % page;
     void *pages = (char *)host - buffer->offset;
-    uint32_t families[2];
-    VkBufferCreateInfo info =
-        describe_buffer(device->adapter, round_up(buffer->offset + size, page), families);
-    info.pNext = &(VkExternalMemoryBufferCreateInfo){
-        VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL, HOST_HANDLE_TYPE};
-    VK_TRY(device->api.vkCreateBuffer(device->handle, &info, NULL, &buffer->handle));
+    VkDeviceSize extent = round_up(buffer->offset + size, page);
+    GPU_TRY(vk_create_external(device, extent, BUFFER_USAGE, HOST_HANDLE_TYPE, buffer));
 
     VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                        .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
     VkImportMemoryHostPointerInfoEXT import = {
         VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, &flags, HOST_HANDLE_TYPE, pages};
-    VkMemoryAllocateInfo allocation = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &import, info.size,
-                                       0};
+    VkMemoryAllocateInfo allocation = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &import, extent, 0};
     GPU_TRY(choose_import_type(device, buffer->handle, pages, &allocation));
     VkDeviceMemory memory;
     VK_TRY(device->api.vkAllocateMemory(device->handle, &allocation, NULL, &memory));
-    buffer->imported = memory;
-    VK_TRY(device->api.vkBindBufferMemory(device->handle, buffer->handle, memory, 0));
-    find_address(device, buffer);
-    return GPU_OK;
+    buffer->memory = memory;
+    return vk_bind_external(device, buffer);
 }
 
 void vk_free(vk_device *device, vk_buffer *buffer)
 {
     vmaDestroyBuffer(device->allocator, buffer->handle, buffer->allocation);
-    if (buffer->imported)
-        device->api.vkFreeMemory(device->handle, buffer->imported, NULL);
+    if (buffer->memory)
+        device->api.vkFreeMemory(device->handle, buffer->memory, NULL);
 }
 
 gpu_status vk_buffer_create(gpu_buffer *buffer)
@@ -125,6 +139,9 @@ gpu_status vk_buffer_create(gpu_buffer *buffer)
 
 void vk_buffer_destroy(gpu_buffer *buffer)
 {
-    vk_free(vk_device_of(buffer), buffer->impl);
+    if (buffer->shared)
+        vk_free_shared(buffer);
+    else if (!vk_is_wrapped(buffer))
+        vk_free(vk_device_of(buffer), buffer->impl);
     free(buffer->impl);
 }

@@ -23,13 +23,24 @@ gpu_status vk_allocate_commands(vk_device *device, VkCommandPool pool, VkCommand
     return GPU_OK;
 }
 
+/* Around each command buffer on the caller's queue, which orders it against the caller's own. */
+static void full_barrier(vk_device *device, VkCommandBuffer commands)
+{
+    VkMemoryBarrier memory = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_MEMORY_WRITE_BIT,
+                              VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
+    if (device->borrowed)
+        device->api.vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                         VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 1, &memory, 0, NULL,
+                                         0, NULL);
+}
+
 gpu_status vk_begin_commands(vk_device *device, VkCommandBuffer commands,
                              VkCommandBufferUsageFlags usage)
 {
     VkCommandBufferBeginInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL, usage,
                                      NULL};
     VK_TRY(device->api.vkBeginCommandBuffer(commands, &info));
-
+    full_barrier(device, commands);
     return GPU_OK;
 }
 
@@ -60,6 +71,7 @@ gpu_status vk_end_commands(vk_device *device, vk_recorder *recorder, bool host_r
     if (host_reads && recorder->last_stage)
         barrier(device, recorder, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
     VkCommandBuffer commands = recorder->commands;
+    full_barrier(device, commands);
     recorder->commands = NULL;
     recorder->bound = VK_NULL_HANDLE;
     VK_TRY(device->api.vkEndCommandBuffer(commands));
@@ -70,7 +82,7 @@ gpu_status vk_copy(gpu_stream *stream, gpu_location target, gpu_location source,
                    bool bulk)
 {
     vk_device *device = vk_device_of(stream);
-    if (bulk)
+    if (bulk && !vk_is_wrapped(target.buffer) && !vk_is_wrapped(source.buffer))
         vk_stream_use_copy_engine(stream, target.buffer->memory == GPU_MEMORY_DEVICE);
     vk_recorder *recorder;
     GPU_TRY(vk_stream_recorder(stream, &recorder));

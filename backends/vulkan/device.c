@@ -8,9 +8,20 @@
 /* Buffers of over half a block get memory of their own, which goes back to the driver with them. */
 #define MEMORY_BLOCK_BYTES (64 * MIB)
 
+static void use_handle(vk_device *device, VkDevice handle)
+{
+    device->handle = handle;
+    /* volk fills a table through its global, which must be of this device's instance. */
+    os_mutex *lock = os_global_mutex(OS_GLOBAL_LIBRARIES);
+    os_lock(lock);
+    vkGetDeviceProcAddr = device->adapter.api.vkGetDeviceProcAddr;
+    volkLoadDeviceTable(&device->api, handle);
+    os_unlock(lock);
+}
+
 static gpu_status create_handle(vk_device *device)
 {
-    const vk_adapter *adapter = device->adapter;
+    const vk_adapter *adapter = &device->adapter;
     static const float priorities[MAX_COMPUTE_QUEUES] = {1, 1, 1, 1};
     const VkDeviceQueueCreateInfo queues[] = {
         {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, NULL, 0, adapter->compute_family,
@@ -18,46 +29,21 @@ static gpu_status create_handle(vk_device *device)
         {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, NULL, 0, adapter->copy_family,
          adapter->copy_queue_count, priorities},
     };
-    VkPhysicalDeviceSubgroupSizeControlFeatures subgroups = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
-        .computeFullSubgroups = VK_TRUE,
+    vk_feature_chain features;
+    vk_link_features(adapter, &features);
+    vk_write_features(&features, adapter->can);
+    const char *extensions[EXTENSION_ENABLED_COUNT];
+    VkDeviceCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+        .pNext = &features,
+        .queueCreateInfoCount = adapter->copy_queue_count ? 2 : 1,
+        .pQueueCreateInfos = queues,
+        .enabledExtensionCount = vk_list_extensions(adapter, extensions),
+        .ppEnabledExtensionNames = extensions,
     };
-    VkPhysicalDeviceVulkan12Features features12 = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
-        .pNext = adapter->full_subgroups ? &subgroups : NULL,
-        .bufferDeviceAddress = VK_TRUE,
-        .timelineSemaphore = VK_TRUE,
-        .storageBuffer8BitAccess = VK_TRUE,
-        .shaderBufferInt64Atomics = adapter->features12.shaderBufferInt64Atomics,
-        .shaderFloat16 = adapter->features12.shaderFloat16,
-        .shaderInt8 = adapter->features12.shaderInt8,
-        .scalarBlockLayout = adapter->features12.scalarBlockLayout,
-        .shaderSubgroupExtendedTypes = adapter->features12.shaderSubgroupExtendedTypes,
-    };
-    VkPhysicalDeviceVulkan11Features features11 = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
-        .pNext = &features12,
-        .storageBuffer16BitAccess = VK_TRUE,
-    };
-    const char *extensions[EXTENSION_COUNT];
-    VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                               .pNext = &features11,
-                               .queueCreateInfoCount = adapter->copy_queue_count ? 2 : 1,
-                               .pQueueCreateInfos = queues,
-                               .ppEnabledExtensionNames = extensions,
-                               .pEnabledFeatures = &(VkPhysicalDeviceFeatures){
-                                   .shaderInt64 = VK_TRUE,
-                                   .shaderInt16 = adapter->features.shaderInt16,
-                                   .shaderFloat64 = adapter->features.shaderFloat64,
-                               }};
-    for (int extension = 0; extension < EXTENSION_ENABLED_COUNT; extension++)
-        if (adapter->has[extension])
-            extensions[info.enabledExtensionCount++] = vk_extension_names[extension];
-
     VkDevice handle;
-    VK_TRY(vkCreateDevice(adapter->handle, &info, NULL, &handle));
-    device->handle = handle;
-    volkLoadDeviceTable(&device->api, handle);
+    VK_TRY(adapter->api.vkCreateDevice(adapter->handle, &info, NULL, &handle));
+    use_handle(device, handle);
     for (uint32_t i = 0; i < adapter->compute_queue_count; i++)
         device->api.vkGetDeviceQueue(handle, adapter->compute_family, i,
                                      &device->compute[i].handle);
@@ -66,9 +52,26 @@ static gpu_status create_handle(vk_device *device)
     return GPU_OK;
 }
 
+static gpu_status borrow_handle(vk_device *device, const gpu_vulkan_device *borrowed)
+{
+    device->borrowed = true;
+    use_handle(device, borrowed->device);
+    vk_queue *queue = &device->compute[0];
+    queue->handle = borrowed->queue;
+    if (borrowed->lock_queue) {
+        queue->lock = borrowed->lock_queue;
+        queue->unlock = borrowed->unlock_queue;
+        queue->user = borrowed->user;
+    }
+    if (!device->api.vkGetBufferDeviceAddress || !device->api.vkWaitSemaphores)
+        return gpu_fail(GPU_ERR_UNAVAILABLE, "the device lacks the functions of Vulkan 1.2; create "
+                                             "its instance with an apiVersion of 1.2 or later");
+    return GPU_OK;
+}
+
 static gpu_status create_allocator(vk_device *device)
 {
-    const vk_adapter *adapter = device->adapter;
+    const vk_adapter *adapter = &device->adapter;
     VmaAllocatorCreateInfo info = {
         .flags = VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT,
         .instance = adapter->instance,
@@ -76,30 +79,47 @@ static gpu_status create_allocator(vk_device *device)
         .device = device->handle,
         .vulkanApiVersion = VK_API_VERSION_1_2,
         .preferredLargeHeapBlockSize = MEMORY_BLOCK_BYTES,
-        .pVulkanFunctions = &(VmaVulkanFunctions){.vkGetInstanceProcAddr = vkGetInstanceProcAddr,
-                                                  .vkGetDeviceProcAddr = vkGetDeviceProcAddr},
+        .pVulkanFunctions =
+            &(VmaVulkanFunctions){.vkGetInstanceProcAddr = adapter->api.vkGetInstanceProcAddr,
+                                  .vkGetDeviceProcAddr = adapter->api.vkGetDeviceProcAddr},
     };
     VK_TRY(vmaCreateAllocator(&info, &device->allocator));
     return GPU_OK;
 }
 
-gpu_status vk_device_create(gpu_device *owner, size_t index)
+static void lock_mutex(void *mutex)
+{
+    os_lock(mutex);
+}
+
+static void unlock_mutex(void *mutex)
+{
+    os_unlock(mutex);
+}
+
+static void init_queue(vk_queue *queue)
+{
+    *queue = (vk_queue){.lock = lock_mutex, .unlock = unlock_mutex, .user = &queue->mutex};
+    os_mutex_init(&queue->mutex);
+}
+
+gpu_status vk_device_start(gpu_device *owner, const vk_adapter *adapter,
+                           const gpu_vulkan_device *borrowed)
 {
     vk_device *device = owner->impl = calloc(1, sizeof *device);
     if (!device)
         return fail_host_memory();
-    device->adapter = vk_adapter_at(index);
+    device->adapter = *adapter;
     /* On an H100, vkCmdCopyBuffer reaches little over a quarter of the memory's rate. */
     owner->copies_by_kernel = owner->info.kind == GPU_DEVICE_DISCRETE;
     for (int i = 0; i < MAX_COMPUTE_QUEUES; i++)
-        os_mutex_init(&device->compute[i].lock);
+        init_queue(&device->compute[i]);
     for (int i = 0; i < MAX_COPY_QUEUES; i++)
-        os_mutex_init(&device->copy[i].lock);
-    GPU_TRY(create_handle(device));
+        init_queue(&device->copy[i]);
+    GPU_TRY(borrowed ? borrow_handle(device, borrowed) : create_handle(device));
     GPU_TRY(create_allocator(device));
 
-    device->push_bytes =
-        MIN(device->adapter->properties.limits.maxPushConstantsSize, MAX_PUSH_BYTES);
+    device->push_bytes = MIN(adapter->properties.limits.maxPushConstantsSize, MAX_PUSH_BYTES);
     VkPipelineLayoutCreateInfo layout = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
         .pushConstantRangeCount = 1,
@@ -110,18 +130,23 @@ gpu_status vk_device_create(gpu_device *owner, size_t index)
     return GPU_OK;
 }
 
+gpu_status vk_device_create(gpu_device *owner, size_t index)
+{
+    return vk_device_start(owner, vk_adapter_at(index), NULL);
+}
+
 static void wait_for_queue(vk_device *device, vk_queue *queue)
 {
-    os_lock(&queue->lock);
+    queue->lock(queue->user);
     device->api.vkQueueWaitIdle(queue->handle);
-    os_unlock(&queue->lock);
+    queue->unlock(queue->user);
 }
 
 void vk_wait_for_queues(vk_device *device)
 {
-    for (uint32_t i = 0; i < device->adapter->compute_queue_count; i++)
+    for (uint32_t i = 0; i < device->adapter.compute_queue_count; i++)
         wait_for_queue(device, &device->compute[i]);
-    for (uint32_t i = 0; i < device->adapter->copy_queue_count; i++)
+    for (uint32_t i = 0; i < device->adapter.copy_queue_count; i++)
         wait_for_queue(device, &device->copy[i]);
 }
 
@@ -131,18 +156,19 @@ void vk_device_destroy(gpu_device *owner)
     if (device->handle) {
         device->api.vkDestroyPipelineLayout(device->handle, device->layout, NULL);
         vmaDestroyAllocator(device->allocator);
-        device->api.vkDestroyDevice(device->handle, NULL);
+        if (!device->borrowed)
+            device->api.vkDestroyDevice(device->handle, NULL);
     }
     for (int i = 0; i < MAX_COMPUTE_QUEUES; i++)
-        os_mutex_destroy(&device->compute[i].lock);
+        os_mutex_destroy(&device->compute[i].mutex);
     for (int i = 0; i < MAX_COPY_QUEUES; i++)
-        os_mutex_destroy(&device->copy[i].lock);
+        os_mutex_destroy(&device->copy[i].mutex);
     free(device);
 }
 
 gpu_status vk_device_free_bytes(gpu_device *owner, uint64_t *free_bytes)
 {
-    const vk_adapter *adapter = ((vk_device *)owner->impl)->adapter;
+    const vk_adapter *adapter = &((vk_device *)owner->impl)->adapter;
     uint64_t total = owner->info.memory_bytes;
     *free_bytes = total - MIN(total, owner->device_bytes);
     if (!adapter->has[EXTENSION_MEMORY_BUDGET])
@@ -151,7 +177,7 @@ gpu_status vk_device_free_bytes(gpu_device *owner, uint64_t *free_bytes)
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
     VkPhysicalDeviceMemoryProperties2 memory = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, .pNext = &budget};
-    vkGetPhysicalDeviceMemoryProperties2(adapter->handle, &memory);
+    adapter->api.vkGetPhysicalDeviceMemoryProperties2(adapter->handle, &memory);
     for (uint32_t i = 0; i < adapter->memory.memoryHeapCount; i++) {
         const VkMemoryHeap *heap = &adapter->memory.memoryHeaps[i];
         if ((heap->flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) && heap->size == total)

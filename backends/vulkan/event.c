@@ -79,12 +79,18 @@ gpu_status vk_event_enqueue_wait(gpu_stream *stream, gpu_event *event)
     return vk_stream_await(stream, ((vk_event *)event->impl)->point);
 }
 
-gpu_status vk_event_wait(gpu_event *event, uint64_t timeout_ns, bool *reached)
+vk_point vk_event_point(gpu_event *event)
 {
     os_lock(&event->lock);
     vk_point point = ((vk_event *)event->impl)->point;
     object_retain(&point.timeline->object);
     os_unlock(&event->lock);
+    return point;
+}
+
+gpu_status vk_event_wait(gpu_event *event, uint64_t timeout_ns, bool *reached)
+{
+    vk_point point = vk_event_point(event);
     gpu_status status = vk_wait_point(point, timeout_ns, reached);
     object_release(point.timeline);
     return status;
@@ -103,7 +109,7 @@ static gpu_status read_timestamp(gpu_event *event, uint64_t *ticks)
 
 gpu_status vk_event_elapsed(gpu_event *start, gpu_event *end, double *seconds)
 {
-    const vk_adapter *adapter = vk_device_of(start)->adapter;
+    const vk_adapter *adapter = &vk_device_of(start)->adapter;
     uint64_t first, last;
     GPU_TRY(read_timestamp(start, &first));
     GPU_TRY(read_timestamp(end, &last));

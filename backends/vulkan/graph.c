@@ -16,7 +16,7 @@ gpu_status vk_graph_begin(gpu_stream *stream, gpu_graph *graph)
     vk_graph *impl = graph->impl = calloc(1, sizeof *impl);
     if (!impl)
         return fail_host_memory();
-    GPU_TRY(vk_create_pool(device, device->adapter->compute_family, 0, &impl->pool));
+    GPU_TRY(vk_create_pool(device, device->adapter.compute_family, 0, &impl->pool));
     return vk_allocate(device, GPU_MAX_PARAMS_BYTES, GPU_MEMORY_DEVICE, &impl->recorder.spill,
                        NULL);
 }

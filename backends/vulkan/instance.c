@@ -28,7 +28,7 @@ gpu_status vk_failure(VkResult result, const char *call)
         {VK_ERROR_INITIALIZATION_FAILED, GPU_ERR_DEVICE, "the driver could not start"},
         {VK_ERROR_LAYER_NOT_PRESENT, GPU_ERR_UNAVAILABLE,
          "TANDEM_VALIDATE is set, and " VALIDATION_LAYER " is not installed"},
-        {VK_ERROR_INVALID_EXTERNAL_HANDLE, GPU_ERR_UNSUPPORTED, "the driver refuses this memory"},
+        {VK_ERROR_INVALID_EXTERNAL_HANDLE, GPU_ERR_UNSUPPORTED, "the driver refuses this handle"},
     };
     const char *arrow = strstr(call, "api.");
     const char *name = arrow ? arrow + strlen("api.") : call;
@@ -83,7 +83,9 @@ static gpu_status create_instance(VkInstance *instance)
         info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
     }
     VK_TRY(vkCreateInstance(&info, NULL, instance));
+    os_lock(os_global_mutex(OS_GLOBAL_LIBRARIES));
     volkLoadInstanceOnly(*instance);
+    os_unlock(os_global_mutex(OS_GLOBAL_LIBRARIES));
     if (!validate)
         return GPU_OK;
 
@@ -99,10 +101,22 @@ static gpu_status create_instance(VkInstance *instance)
     return GPU_OK;
 }
 
+gpu_status vk_open_loader(PFN_vkGetInstanceProcAddr *get_function)
+{
+    os_mutex *lock = os_global_mutex(OS_GLOBAL_LIBRARIES);
+    os_lock(lock);
+    bool is_open = vkGetInstanceProcAddr || volkInitialize() == VK_SUCCESS;
+    os_unlock(lock);
+    if (!is_open)
+        return gpu_fail(GPU_ERR_UNAVAILABLE, "the Vulkan loader (libvulkan.so.1) is not installed");
+    *get_function = vkGetInstanceProcAddr;
+    return GPU_OK;
+}
+
 gpu_status vk_probe(gpu_device_info devices[MAX_BACKEND_DEVICES], size_t *count)
 {
-    if (volkInitialize() != VK_SUCCESS)
-        return gpu_fail(GPU_ERR_UNAVAILABLE, "the Vulkan loader (libvulkan.so.1) is not installed");
+    PFN_vkGetInstanceProcAddr get_function;
+    GPU_TRY(vk_open_loader(&get_function));
     if (volkGetInstanceVersion() < VK_API_VERSION_1_2)
         return gpu_fail(GPU_ERR_UNAVAILABLE, "the Vulkan loader is older than 1.2");
     static VkInstance instance;
@@ -113,11 +127,13 @@ gpu_status vk_probe(gpu_device_info devices[MAX_BACKEND_DEVICES], size_t *count)
     VK_TRY(vkEnumeratePhysicalDevices(instance, &listed, handles));
     gpu_status status = gpu_fail(GPU_ERR_UNAVAILABLE, "the Vulkan drivers found no device");
     for (uint32_t i = 0; i < listed; i++) {
-        status = vk_examine(instance, handles[i], &adapters[*count], &devices[*count]);
-        if (status == GPU_OK)
-            ++*count;
-        else
+        status = vk_examine(get_function, instance, handles[i], &adapters[*count]);
+        if (status != GPU_OK) {
             gpu_log(GPU_LOG_WARNING, "%s", gpu_last_error());
+            continue;
+        }
+        vk_describe(&adapters[*count], &devices[*count]);
+        ++*count;
     }
     return *count ? GPU_OK : status;
 }

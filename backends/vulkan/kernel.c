@@ -18,7 +18,7 @@ typedef struct build {
 
 static bool allows(const gpu_device *owner, uint32_t capability)
 {
-    const vk_adapter *adapter = ((const vk_device *)owner->impl)->adapter;
+    const vk_adapter *adapter = &((const vk_device *)owner->impl)->adapter;
     if (capability >= SPIRV_SUBGROUP_BASIC && capability <= SPIRV_SUBGROUP_QUAD)
         return device_has(owner, GPU_CAP_SUBGROUPS) &&
                adapter->properties11.subgroupSupportedOperations >>
@@ -30,11 +30,11 @@ static bool allows(const gpu_device *owner, uint32_t capability)
     case SPIRV_INT64_ATOMICS:
         return device_has(owner, GPU_CAP_ATOMIC64);
     case SPIRV_FLOAT16:
-        return adapter->features12.shaderFloat16;
+        return adapter->can[FEATURE_FLOAT16];
     case SPIRV_INT16:
-        return adapter->features.shaderInt16;
+        return adapter->can[FEATURE_INT16];
     case SPIRV_INT8:
-        return adapter->features12.shaderInt8;
+        return adapter->can[FEATURE_INT8];
     case SPIRV_PRESERVE_SPECIALS:
         return adapter->properties12.shaderSignedZeroInfNanPreserveFloat32;
     default:
@@ -102,8 +102,9 @@ static gpu_status create_pipeline(gpu_kernel *kernel, const bytes *spirv, const 
                                   build *made)
 {
     vk_device *device = vk_device_of(kernel);
-    const vk_adapter *adapter = device->adapter;
-    bool full_subgroups = adapter->full_subgroups && kernel->language == GPU_LANGUAGE_PORTABLE &&
+    const vk_adapter *adapter = &device->adapter;
+    bool full_subgroups = adapter->can[FEATURE_FULL_SUBGROUPS] &&
+                          kernel->language == GPU_LANGUAGE_PORTABLE &&
                           kernel->group_size[0] % adapter->properties11.subgroupSize == 0;
     bytes_print(&made->cache_key, "pipeline for %s, %s, %s, %d\n", adapter->properties.deviceName,
                 kernel->object.device->info.driver, entry, full_subgroups);
@@ -149,7 +150,7 @@ static gpu_status build_kernel(gpu_kernel *kernel, const kernel_code *code, buil
     bool uses_f64 = false;
     for (size_t i = 0; i < facts.capability_count; i++)
         uses_f64 |= facts.capabilities[i] == SPIRV_FLOAT64;
-    const VkPhysicalDeviceVulkan12Properties *offers = &vk_device_of(kernel)->adapter->properties12;
+    const VkPhysicalDeviceVulkan12Properties *offers = &vk_device_of(kernel)->adapter.properties12;
     GPU_TRY(spirv_make_strict(&made->spirv, offers->shaderSignedZeroInfNanPreserveFloat32,
                               uses_f64 && offers->shaderSignedZeroInfNanPreserveFloat64,
                               &made->strict));

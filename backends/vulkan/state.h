@@ -2,73 +2,30 @@
 #ifndef TANDEM_VULKAN_STATE_H
 #define TANDEM_VULKAN_STATE_H
 
+#include "vulkan/adapter.h"
+
 #include "core/event.h"
 #include "core/graph.h"
 #include "kernel/kernel.h"
+#include "share/ops.h"
 
-#include <volk.h>
+#include <tandem/vulkan.h>
 
 #include <vk_mem_alloc.h>
 
-#define MAX_COMPUTE_QUEUES 4
-/* One for each way across the bus. */
-#define MAX_COPY_QUEUES 2
-
-gpu_status vk_failure(VkResult result, const char *call);
-
-#define VK_TRY(call)                                                                               \
-    do {                                                                                           \
-        VkResult try_result = (call);                                                              \
-        if (try_result < VK_SUCCESS)                                                               \
-            return vk_failure(try_result, #call);                                                  \
-    } while (0)
-
-typedef enum vk_extension {
-    EXTENSION_PORTABILITY,
-    EXTENSION_HOST_MEMORY,
-    EXTENSION_MEMORY_BUDGET,
-    EXTENSION_SUBGROUP_SIZE,
-    EXTENSION_ENABLED_COUNT, /* Those below are only asked about. */
-    EXTENSION_MAINTENANCE4 = EXTENSION_ENABLED_COUNT,
-    EXTENSION_MATRIX,
-    EXTENSION_COUNT
-} vk_extension;
-
-extern const char *const vk_extension_names[EXTENSION_COUNT];
-
-/* What probing learnt of a physical device. The structs' pNext members mean nothing. */
-typedef struct vk_adapter {
-    VkInstance instance;
-    VkPhysicalDevice handle;
-    bool has[EXTENSION_COUNT];
-    VkPhysicalDeviceProperties properties;
-    VkPhysicalDeviceVulkan11Properties properties11;
-    VkPhysicalDeviceVulkan12Properties properties12;
-    VkPhysicalDeviceFeatures features;
-    VkPhysicalDeviceVulkan11Features features11;
-    VkPhysicalDeviceVulkan12Features features12;
-    VkPhysicalDeviceMemoryProperties memory;
-    bool full_subgroups;
-    VkDeviceSize host_import_alignment;
-    VkDeviceSize max_buffer_size;
-    uint32_t compute_family, compute_queue_count;
-    uint32_t copy_family, copy_queue_count; /* The count is 0 without a copy engine. */
-    uint32_t timestamp_bits;
-} vk_adapter;
-
-/* Fills both structs, or says why the device cannot be used. */
-gpu_status vk_examine(VkInstance instance, VkPhysicalDevice handle, vk_adapter *adapter,
-                      gpu_device_info *info);
-const vk_adapter *vk_adapter_at(size_t index);
-
 typedef struct vk_queue {
     VkQueue handle;
-    os_mutex lock;
+    /* The caller's lock, or else `mutex`. */
+    void (*lock)(void *user);
+    void (*unlock)(void *user);
+    void *user;
+    os_mutex mutex;
 } vk_queue;
 
 typedef struct vk_device {
-    const vk_adapter *adapter;
+    vk_adapter adapter;
     VkDevice handle;
+    bool borrowed; /* It is the caller's, as is its one queue. */
     struct VolkDeviceTable api;
     VmaAllocator allocator;
     VkPipelineLayout layout; /* Of every kernel: push constants and nothing else. */
@@ -83,15 +40,42 @@ static inline vk_device *vk_device_of(const void *handle)
     return ((const gpu_object *)handle)->device->impl;
 }
 
+extern const gpu_backend vulkan_backend;
+extern const share_ops vk_share_ops;
+
+/* On the caller's device, or for NULL on a new one. */
+gpu_status vk_device_start(gpu_device *owner, const vk_adapter *adapter,
+                           const gpu_vulkan_device *borrowed);
 void vk_wait_for_queues(vk_device *device);
+
+/* A timeline at 0, which can be exported as these kinds of handle. */
+gpu_status vk_create_timeline(vk_device *device, VkExternalSemaphoreHandleTypeFlags exports,
+                              VkSemaphore *semaphore);
+void vk_destroy_timeline(gpu_device *owner, VkSemaphore semaphore);
 
 typedef struct vk_buffer {
     VkBuffer handle;
     VmaAllocation allocation;
-    VkDeviceMemory imported; /* In place of an allocation, for the caller's memory. */
-    VkDeviceSize offset;     /* Of the first byte, which imported memory may have within a page. */
+    VkDeviceMemory memory; /* In place of an allocation, for memory that is imported or shared. */
+    VkDeviceSize offset;   /* Of the first byte, within a pinned page or the caller's buffer. */
     VkDeviceAddress address;
+    VkBufferUsageFlags usage;
 } vk_buffer;
+
+/* The caller made the VkBuffer, and may have tied it to one queue family. */
+static inline bool vk_is_wrapped(const gpu_buffer *buffer)
+{
+    return buffer->borrowed && buffer->memory == GPU_MEMORY_DEVICE;
+}
+
+#define BUFFER_USAGE (GPU_VULKAN_BUFFER_USAGE | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT)
+
+/* Creates a buffer for memory of this kind of handle, and binds such memory to it. */
+gpu_status vk_create_external(vk_device *device, VkDeviceSize size, VkBufferUsageFlags usage,
+                              VkExternalMemoryHandleTypeFlags type, vk_buffer *buffer);
+gpu_status vk_bind_external(vk_device *device, vk_buffer *buffer);
+void vk_find_address(vk_device *device, vk_buffer *buffer);
+void vk_free_shared(gpu_buffer *buffer);
 
 gpu_status vk_allocate(vk_device *device, size_t size, gpu_memory memory, vk_buffer *buffer,
                        void **host);
@@ -130,6 +114,11 @@ gpu_status vk_wait_point(vk_point point, uint64_t timeout_ns, bool *reached);
 /* The end of the open batch. */
 vk_point vk_stream_point(const gpu_stream *stream);
 gpu_status vk_stream_await(gpu_stream *stream, vk_point point);
+/* Adds to the open batch's waits, or gives it its one signal besides the timeline's. */
+void vk_stream_wait_for(gpu_stream *stream, VkSemaphore semaphore, uint64_t value);
+void vk_stream_signal(gpu_stream *stream, VkSemaphore semaphore, uint64_t value);
+/* The event's point, whose timeline is to be released. */
+vk_point vk_event_point(gpu_event *event);
 /* Sends the open batch, which holds one copy, to a copy engine if there is one. */
 void vk_stream_use_copy_engine(gpu_stream *stream, bool upload);
 /* Makes the open batch a run of finished command buffers, each a submission of its own. */

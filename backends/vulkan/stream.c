@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#define SPIN_NS 200000
-
 /* The command buffers for one queue family. Fewer batches than slots are ever pending. */
 typedef struct command_ring {
     uint32_t family;
@@ -29,51 +27,13 @@ typedef struct vk_stream {
     uint32_t wait_count;
     VkSemaphore wait_semaphores[BATCH_WAITS + 1];
     uint64_t wait_values[BATCH_WAITS + 1];
+    VkSemaphore extra_signal;
+    uint64_t extra_value;
 } vk_stream;
 
 static void destroy_timeline(gpu_object *object)
 {
-    vk_device *device = vk_device_of(object);
-    /* Lavapipe touches the semaphores that a batch awaited for a moment after it reports it done.
-     */
-    if (object->device->info.kind == GPU_DEVICE_SOFTWARE)
-        vk_wait_for_queues(device);
-    device->api.vkDestroySemaphore(device->handle, ((vk_timeline *)object)->semaphore, NULL);
-}
-
-/* NVIDIA's driver takes 30 microseconds to wake a sleeping thread, more than a small FFT does. A
- * software device needs the core for the work itself. */
-static bool reached_while_spinning(vk_point point, uint64_t timeout_ns)
-{
-    vk_device *device = vk_device_of(point.timeline);
-    if (point.timeline->object.device->info.kind == GPU_DEVICE_SOFTWARE)
-        return false;
-    uint64_t value = 0, end = os_now_ns() + MIN(timeout_ns, SPIN_NS);
-    while (value < point.value && os_now_ns() < end)
-        if (device->api.vkGetSemaphoreCounterValue(device->handle, point.timeline->semaphore,
-                                                   &value) != VK_SUCCESS)
-            return false;
-    /* Some drivers report a lost device as the greatest value; the wait itself tells. */
-    return value >= point.value && value != UINT64_MAX;
-}
-
-gpu_status vk_wait_point(vk_point point, uint64_t timeout_ns, bool *reached)
-{
-    *reached = reached_while_spinning(point, timeout_ns);
-    if (*reached)
-        return GPU_OK;
-    vk_device *device = vk_device_of(point.timeline);
-    VkSemaphoreWaitInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
-                                .semaphoreCount = 1,
-                                .pSemaphores = &point.timeline->semaphore,
-                                .pValues = &point.value};
-    VkResult result;
-    /* Some drivers give up on an endless wait after a while. */
-    do {
-        result = device->api.vkWaitSemaphores(device->handle, &info, timeout_ns);
-    } while (result == VK_TIMEOUT && timeout_ns == GPU_WAIT_FOREVER);
-    *reached = result == VK_SUCCESS;
-    return result < VK_SUCCESS ? vk_failure(result, "vkWaitSemaphores") : GPU_OK;
+    vk_destroy_timeline(object->device, ((vk_timeline *)object)->semaphore);
 }
 
 gpu_status vk_stream_create(gpu_stream *stream)
@@ -82,7 +42,7 @@ gpu_status vk_stream_create(gpu_stream *stream)
     vk_stream *impl = stream->impl = calloc(1, sizeof *impl);
     if (!impl)
         return fail_host_memory();
-    const vk_adapter *adapter = device->adapter;
+    const vk_adapter *adapter = &device->adapter;
     impl->compute_queue = &device->compute[device->streams_made++ % adapter->compute_queue_count];
     impl->last_queue = impl->compute_queue;
     impl->compute_ring.family = adapter->compute_family;
@@ -91,10 +51,7 @@ gpu_status vk_stream_create(gpu_stream *stream)
     impl->timeline = object_create(stream->object.device, sizeof *impl->timeline, destroy_timeline);
     if (!impl->timeline)
         return fail_host_memory();
-    VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, NULL,
-                                      VK_SEMAPHORE_TYPE_TIMELINE, 0};
-    VkSemaphoreCreateInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type, 0};
-    VK_TRY(device->api.vkCreateSemaphore(device->handle, &info, NULL, &impl->timeline->semaphore));
+    GPU_TRY(vk_create_timeline(device, 0, &impl->timeline->semaphore));
     return vk_allocate(device, GPU_MAX_PARAMS_BYTES, GPU_MEMORY_DEVICE, &impl->recorder.spill,
                        NULL);
 }
@@ -159,7 +116,7 @@ void vk_stream_use_copy_engine(gpu_stream *stream, bool upload)
 {
     vk_device *device = vk_device_of(stream);
     vk_stream *impl = stream->impl;
-    uint32_t count = device->adapter->copy_queue_count;
+    uint32_t count = device->adapter.copy_queue_count;
     if (count)
         impl->copy_queue = &device->copy[upload ? 0 : count - 1];
 }
@@ -176,10 +133,18 @@ vk_point vk_stream_point(const gpu_stream *stream)
     return (vk_point){((const vk_stream *)stream->impl)->timeline, stream->open_batch};
 }
 
-static void add_wait(vk_stream *impl, vk_point point)
+void vk_stream_wait_for(gpu_stream *stream, VkSemaphore semaphore, uint64_t value)
 {
-    impl->wait_semaphores[impl->wait_count] = point.timeline->semaphore;
-    impl->wait_values[impl->wait_count++] = point.value;
+    vk_stream *impl = stream->impl;
+    impl->wait_semaphores[impl->wait_count] = semaphore;
+    impl->wait_values[impl->wait_count++] = value;
+}
+
+void vk_stream_signal(gpu_stream *stream, VkSemaphore semaphore, uint64_t value)
+{
+    vk_stream *impl = stream->impl;
+    impl->extra_signal = semaphore;
+    impl->extra_value = value;
 }
 
 gpu_status vk_stream_await(gpu_stream *stream, vk_point point)
@@ -187,7 +152,7 @@ gpu_status vk_stream_await(gpu_stream *stream, vk_point point)
     vk_stream *impl = stream->impl;
     if (point.timeline != impl->timeline) {
         GPU_TRY(stream_use(stream, &point.timeline->object));
-        add_wait(impl, point);
+        vk_stream_wait_for(stream, point.timeline->semaphore, point.value);
     }
     return GPU_OK;
 }
@@ -201,14 +166,19 @@ static gpu_status submit_parts(gpu_stream *stream, VkQueue queue, const VkComman
     VkPipelineStageFlags stages[BATCH_WAITS + 1];
     for (uint32_t i = 0; i < impl->wait_count; i++)
         stages[i] = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    /* The timeline comes last, as what a batch holds may be destroyed once that has risen. */
+    const VkSemaphore signalled[] = {impl->extra_signal, impl->timeline->semaphore};
+    const uint64_t signal_values[] = {impl->extra_value, stream->open_batch};
+    uint32_t first = impl->extra_signal ? 0 : 1;
     for (size_t part = 0; part < MAX(count, 1); part++) {
-        uint32_t waits = part == 0 ? impl->wait_count : 0, signals = part + 1 >= count;
+        uint32_t waits = part == 0 ? impl->wait_count : 0;
+        uint32_t signals = part + 1 >= count ? COUNT_OF(signalled) - first : 0;
         VkTimelineSemaphoreSubmitInfo values = {
             .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
             .waitSemaphoreValueCount = waits,
             .pWaitSemaphoreValues = impl->wait_values,
             .signalSemaphoreValueCount = signals,
-            .pSignalSemaphoreValues = &stream->open_batch,
+            .pSignalSemaphoreValues = &signal_values[first],
         };
         VkSubmitInfo info = {
             .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
@@ -219,7 +189,7 @@ static gpu_status submit_parts(gpu_stream *stream, VkQueue queue, const VkComman
             .commandBufferCount = count > 0,
             .pCommandBuffers = count ? &parts[part] : NULL,
             .signalSemaphoreCount = signals,
-            .pSignalSemaphores = &impl->timeline->semaphore,
+            .pSignalSemaphores = &signalled[first],
         };
         VK_TRY(device->api.vkQueueSubmit(queue, 1, &info, VK_NULL_HANDLE));
     }
@@ -242,10 +212,10 @@ gpu_status vk_submit(gpu_stream *stream)
     /* Within a queue a barrier keeps the order, and leaves a shorter gap than a semaphore does. */
     bool ordered = queue == impl->last_queue && (recorded ? impl->follows_by_barrier : count == 0);
     if (!ordered && earlier_work_pending(stream))
-        add_wait(impl, (vk_point){impl->timeline, stream->open_batch - 1});
-    os_lock(&queue->lock);
+        vk_stream_wait_for(stream, impl->timeline->semaphore, stream->open_batch - 1);
+    queue->lock(queue->user);
     gpu_status status = submit_parts(stream, queue->handle, parts, count);
-    os_unlock(&queue->lock);
+    queue->unlock(queue->user);
 
     impl->last_queue = queue;
     if (impl->copy_queue || impl->replay_count)
@@ -253,6 +223,7 @@ gpu_status vk_submit(gpu_stream *stream)
     impl->copy_queue = NULL;
     impl->replay_count = 0;
     impl->wait_count = 0;
+    impl->extra_signal = VK_NULL_HANDLE;
     return status;
 }
 

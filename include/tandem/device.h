@@ -18,12 +18,14 @@ typedef enum gpu_capability {
     GPU_CAP_ATOMIC64 = 1 << 3,  /* "atomic64": 64-bit atomics. */
     GPU_CAP_PIN_HOST = 1 << 4,  /* "pin-host": the caller's memory can be pinned in place. */
     GPU_CAP_TIMING = 1 << 5,    /* "timing": events can time the device. */
+    GPU_CAP_SHARE = 1 << 6,     /* "share": shared buffers. */
+    GPU_CAP_SHARE_SEMAPHORES = 1 << 7, /* "share-semaphores": hand-offs with no wait on the host. */
 } gpu_capability;
 
 typedef struct gpu_device_info {
     size_t struct_size; /* Set by GPU_DEVICE_INFO(). */
     char backend[16];   /* "vulkan" or "cuda". */
-    char selector[32];  /* Opens this device, such as "cuda:1". */
+    char selector[32];  /* Opens this device, such as "cuda:1"; not so a wrapped VkDevice. */
     char name[256];
     char driver[256];
     uint8_t uuid[16]; /* The same on both backends for one card. */

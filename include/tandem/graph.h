@@ -18,7 +18,7 @@ GPU_API gpu_status gpu_graph_end(gpu_stream *stream, gpu_graph **out);
  * overlap: each starts after the one launched before it. */
 GPU_API gpu_status gpu_graph_launch(gpu_stream *stream, gpu_graph *graph);
 
-/* If the graph uses the caller's own pinned memory, this first waits for its replays. */
+/* If the graph uses the caller's own memory, this first waits for its replays. */
 GPU_API void gpu_graph_destroy(gpu_graph *graph);
 
 #endif

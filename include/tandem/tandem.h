@@ -1,4 +1,5 @@
-/* Tandem: one GPU program on Vulkan or CUDA. This header includes the whole API.
+/* Tandem: one GPU program on Vulkan or CUDA. This header includes the whole API, except that
+ * tandem/vulkan.h comes only after Vulkan's own header.
  *
  * Rules that hold for every call:
  * - A call that can fail returns gpu_status, and gpu_last_error() then says why. A call that fails
@@ -15,13 +16,19 @@
 #include <tandem/base.h>
 #include <tandem/buffer.h>
 #include <tandem/cache.h>
+#include <tandem/cuda.h>
 #include <tandem/device.h>
 #include <tandem/event.h>
 #include <tandem/fft.h>
 #include <tandem/graph.h>
 #include <tandem/kernel.h>
 #include <tandem/ops.h>
+#include <tandem/share.h>
 #include <tandem/stream.h>
 #include <tandem/tensor.h>
+
+#ifdef VK_VERSION_1_2
+#include <tandem/vulkan.h>
+#endif
 
 #endif

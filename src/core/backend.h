@@ -13,6 +13,7 @@
 #define MAX_BACKEND_DEVICES 32
 
 struct fft_library;
+struct share_ops;
 
 /* Source that is ready for the backend's compiler: portable source has its prelude by now. */
 typedef struct kernel_code {
@@ -42,6 +43,8 @@ typedef struct gpu_backend {
 
     gpu_status (*stream_create)(gpu_stream *stream);
     void (*stream_destroy)(gpu_stream *stream); /* After a failure, work may still be running. */
+    /* Optional: whether a stream that the caller also uses can take work now. */
+    gpu_status (*stream_check_exposed)(gpu_stream *stream);
 
     /* Commands. Each runs after the one before it. A `bulk` copy crosses the bus, and is alone in
      * its batch so that it can go to a copy engine. Fills are aligned to 4 bytes. */
@@ -81,7 +84,13 @@ typedef struct gpu_backend {
     void (*kernel_destroy)(gpu_kernel *kernel);
 
     const struct fft_library *fft_library; /* Optional: the vendor's FFT. */
+    const struct share_ops *share;         /* Needed with GPU_CAP_SHARE. */
 } gpu_backend;
+
+/* Stands in for a `create` slot, to make a handle's `impl` from `source`. */
+typedef gpu_status (*device_maker)(gpu_device *device, const void *source);
+typedef gpu_status (*buffer_maker)(gpu_buffer *buffer, const void *source);
+typedef gpu_status (*stream_maker)(gpu_stream *stream, const void *source);
 
 typedef struct backend_entry {
     const char *name;

@@ -1,5 +1,7 @@
 #include "core/buffer.h"
 
+#include <tandem/share.h>
+
 #include <inttypes.h>
 
 static _Atomic uint64_t *usage_counter(const gpu_buffer *buffer)
@@ -8,7 +10,7 @@ static _Atomic uint64_t *usage_counter(const gpu_buffer *buffer)
     return buffer->memory == GPU_MEMORY_PINNED ? &device->pinned_bytes : &device->device_bytes;
 }
 
-/* Overlap is told by handle everywhere else, so no byte may belong to two buffers. */
+/* A byte that was pinned twice could have two addresses, which would hide an overlap. */
 static gpu_status list_pinned(gpu_buffer *buffer)
 {
     gpu_device *device = buffer->object.device;
@@ -73,28 +75,63 @@ static gpu_status check_params(const gpu_device *device, const gpu_buffer_params
     return device_require(device, GPU_CAP_PIN_HOST, "pinning the caller's memory");
 }
 
-static gpu_status allocate(gpu_device *device, const gpu_buffer_params *params, gpu_buffer **out)
+typedef struct buffer_order {
+    gpu_buffer_params params;
+    bool borrowed;
+    buffer_maker make;
+    const void *source;
+} buffer_order;
+
+static gpu_status make_through_backend(gpu_buffer *buffer, const void *unused)
+{
+    (void)unused;
+    if (buffer->borrowed)
+        GPU_TRY(list_pinned(buffer));
+    GPU_TRY(buffer->object.device->backend->buffer_create(buffer));
+    return buffer->host && !buffer->borrowed ? list_pinned(buffer) : GPU_OK;
+}
+
+static gpu_status allocate(gpu_device *device, const buffer_order *order, gpu_buffer **out)
 {
     gpu_buffer *buffer = object_create(device, sizeof *buffer, destroy_buffer);
     if (!buffer)
         return fail_host_memory();
-    buffer->size = params->size;
-    buffer->memory = params->memory;
-    buffer->host = params->host;
-    buffer->borrowed = params->host != NULL;
+    buffer->size = order->params.size;
+    buffer->memory = order->params.memory;
+    buffer->host = order->params.host;
+    buffer->borrowed = order->borrowed;
     *usage_counter(buffer) += buffer->size;
 
-    gpu_status status = buffer->borrowed ? list_pinned(buffer) : GPU_OK;
-    if (status == GPU_OK)
-        status = device->backend->buffer_create(buffer);
-    if (status == GPU_OK && buffer->host && !buffer->borrowed)
-        status = list_pinned(buffer);
+    gpu_status status = order->make(buffer, order->source);
+    if (status == GPU_OK && buffer->address % BUFFER_ALIGNMENT)
+        status =
+            gpu_fail(GPU_ERR_MISALIGNED,
+                     "its address 0x%" PRIx64 " is not a multiple of %d; wrap it from one that "
+                     "is, and use an offset",
+                     buffer->address, BUFFER_ALIGNMENT);
     if (status != GPU_OK) {
         object_release(buffer);
-        return gpu_fail(status, "buffer of %zu bytes: %s", params->size, gpu_last_error());
+        return gpu_fail(status, "buffer of %zu bytes: %s", order->params.size, gpu_last_error());
     }
     *out = buffer;
     return GPU_OK;
+}
+
+static gpu_status fulfil(gpu_device *device, const buffer_order *order, gpu_buffer **out)
+{
+    GPU_TRY(check_params(device, &order->params));
+    GPU_TRY(device_check(device));
+    gpu_status status = allocate(device, order, out);
+    if (status != GPU_ERR_NO_MEMORY)
+        return status;
+    device_reclaim(device, true);
+    return allocate(device, order, out);
+}
+
+gpu_status buffer_create_from(gpu_device *device, size_t size, bool borrowed, buffer_maker make,
+                              const void *source, gpu_buffer **out)
+{
+    return fulfil(device, &(buffer_order){{.size = size}, borrowed, make, source}, out);
 }
 
 gpu_status gpu_buffer_create(gpu_device *device, const gpu_buffer_params *params, gpu_buffer **out)
@@ -103,16 +140,10 @@ gpu_status gpu_buffer_create(gpu_device *device, const gpu_buffer_params *params
     *out = NULL;
     REQUIRE(device);
     REQUIRE(params);
-    gpu_buffer_params wanted;
-    GPU_TRY(READ_SIZED(gpu_buffer_params, &wanted, params));
-    GPU_TRY(check_params(device, &wanted));
-    GPU_TRY(device_check(device));
-
-    gpu_status status = allocate(device, &wanted, out);
-    if (status != GPU_ERR_NO_MEMORY)
-        return status;
-    device_reclaim(device, true);
-    return allocate(device, &wanted, out);
+    buffer_order order = {.make = make_through_backend};
+    GPU_TRY(READ_SIZED(gpu_buffer_params, &order.params, params));
+    order.borrowed = order.params.host != NULL;
+    return fulfil(device, &order, out);
 }
 
 gpu_status gpu_buffer_alloc(gpu_device *device, size_t size, gpu_buffer **out)
@@ -122,6 +153,10 @@ gpu_status gpu_buffer_alloc(gpu_device *device, size_t size, gpu_buffer **out)
 
 void gpu_buffer_destroy(gpu_buffer *buffer)
 {
+    if (buffer && buffer->sharing) {
+        object_release(buffer->sharing);
+        return;
+    }
     if (buffer && object_is_shared(&buffer->object)) {
         if (buffer->borrowed)
             gpu_device_wait(buffer->object.device);
@@ -139,4 +174,19 @@ size_t gpu_buffer_size(const gpu_buffer *buffer)
 void *gpu_buffer_host(const gpu_buffer *buffer)
 {
     return buffer ? buffer->host : NULL;
+}
+
+bool gpu_buffer_is_owned(const gpu_buffer *buffer)
+{
+    return buffer && !buffer->away;
+}
+
+gpu_status buffer_check_owned(const gpu_buffer *buffer)
+{
+    if (!buffer->away)
+        return GPU_OK;
+    return gpu_fail(GPU_ERR_STATE,
+                    "%s does not own this shared buffer of %zu bytes now; bring it here with "
+                    "gpu_hand_off() or gpu_shared_acquire()",
+                    buffer->object.device->info.selector, buffer->size);
 }

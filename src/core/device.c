@@ -4,6 +4,7 @@
 #include "kernel/builtin.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static void destroy_device(gpu_object *object)
 {
@@ -17,17 +18,17 @@ static void destroy_device(gpu_object *object)
     os_mutex_destroy(&device->failure_lock);
 }
 
-static gpu_status start_device(gpu_device *device, size_t index)
+static gpu_status start_device(gpu_device *device, device_maker make, const void *source)
 {
     GPU_TRY(restrict_device_info(&device->info));
-    GPU_TRY(device->backend->device_create(device, index));
+    GPU_TRY(make(device, source));
     GPU_TRY(gpu_stream_create(device, NULL, &device->default_stream));
     device->default_stream->belongs_to_device = true;
     return gpu_stream_create(device, NULL, &device->setup_stream);
 }
 
-gpu_status device_create(const gpu_backend *backend, size_t index, const gpu_device_info *info,
-                         gpu_device **out)
+gpu_status device_create(const gpu_backend *backend, const gpu_device_info *info, device_maker make,
+                         const void *source, gpu_device **out)
 {
     gpu_device *device = object_create(NULL, sizeof *device, destroy_device);
     if (!device)
@@ -39,7 +40,7 @@ gpu_status device_create(const gpu_backend *backend, size_t index, const gpu_dev
     os_mutex_init(&device->pinned_lock);
     os_mutex_init(&device->failure_lock);
 
-    gpu_status status = start_device(device, index);
+    gpu_status status = start_device(device, make, source);
     if (status != GPU_OK) {
         gpu_device_close(device);
         return status;
@@ -150,4 +151,21 @@ gpu_status check_same_device(const gpu_device *device, const gpu_object *object,
     return gpu_fail(GPU_ERR_INVALID,
                     "the %s was made from another device handle (%s) than this (%s)", what,
                     object->device->info.selector, device->info.selector);
+}
+
+gpu_status check_backend(const gpu_device *device, const char *backend, const char *what)
+{
+    if (strcmp(device->info.backend, backend) == 0)
+        return GPU_OK;
+    return gpu_fail(GPU_ERR_INVALID, "this call takes a %s %s, and was given one of %s", backend,
+                    what, device->info.selector);
+}
+
+uuid_text format_uuid(const uint8_t uuid[16])
+{
+    uuid_text made;
+    for (int i = 0, at = 0; i < 16; i++)
+        at += snprintf(made.text + at, sizeof made.text - (size_t)at, "%s%02x",
+                       i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", uuid[i]);
+    return made;
 }

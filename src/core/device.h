@@ -37,9 +37,9 @@ struct gpu_device {
     _Atomic uint64_t compiles;
 };
 
-/* Opens the backend's device `index`, which `info` describes. */
-gpu_status device_create(const gpu_backend *backend, size_t index, const gpu_device_info *info,
-                         gpu_device **out);
+/* Opens the device that `info` describes. */
+gpu_status device_create(const gpu_backend *backend, const gpu_device_info *info, device_maker make,
+                         const void *source, gpu_device **out);
 
 /* Applies $TANDEM_DISABLE and $TANDEM_LIMITS. */
 gpu_status restrict_device_info(gpu_device_info *info);
@@ -65,5 +65,15 @@ void device_reclaim(gpu_device *device, bool wait);
 
 /* GPU_ERR_INVALID unless the object, named `what`, was made from this device. */
 gpu_status check_same_device(const gpu_device *device, const gpu_object *object, const char *what);
+
+/* GPU_ERR_INVALID unless the device, or the one that made `what`, is on the backend of that name.
+ */
+gpu_status check_backend(const gpu_device *device, const char *backend, const char *what);
+
+typedef struct uuid_text {
+    char text[37];
+} uuid_text;
+
+uuid_text format_uuid(const uint8_t uuid[16]);
 
 #endif

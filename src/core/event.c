@@ -44,7 +44,7 @@ void gpu_event_destroy(gpu_event *event)
     object_release(event);
 }
 
-static gpu_status check_recorded(gpu_event *event)
+gpu_status event_check_recorded(gpu_event *event)
 {
     GPU_TRY(device_check(event->object.device));
     if (!event->recorded)
@@ -60,8 +60,7 @@ static gpu_status record(gpu_stream *stream, gpu_event *event)
     os_lock(&event->lock);
     gpu_status status = event_backend(event)->event_record(stream, event);
     if (status == GPU_OK) {
-        stream->load.commands++;
-        status = stream_submit(stream);
+        status = stream_submit_signal(stream);
         event->recorded = true;
     }
     os_unlock(&event->lock);
@@ -79,11 +78,9 @@ gpu_status gpu_event_record(gpu_stream *stream, gpu_event *event)
 static gpu_status enqueue_wait(gpu_stream *stream, gpu_event *event)
 {
     GPU_TRY(stream_require_live(stream, "waiting for an event"));
-    /* A batch's waits come before its commands, and must not hold up earlier ones. */
-    if (stream->load.commands || stream->load.waits == BATCH_WAITS)
-        GPU_TRY(stream_submit(stream));
+    GPU_TRY(stream_prepare_wait(stream));
     os_lock(&event->lock);
-    gpu_status status = check_recorded(event);
+    gpu_status status = event_check_recorded(event);
     if (status == GPU_OK)
         status = event_backend(event)->event_enqueue_wait(stream, event);
     os_unlock(&event->lock);
@@ -102,7 +99,7 @@ gpu_status gpu_stream_wait_event(gpu_stream *stream, gpu_event *event)
 static gpu_status await(gpu_event *event, uint64_t timeout_ns, bool *reached)
 {
     *reached = false;
-    GPU_TRY(check_recorded(event));
+    GPU_TRY(event_check_recorded(event));
     return device_note(event->object.device,
                        event_backend(event)->event_wait(event, timeout_ns, reached));
 }

@@ -16,4 +16,7 @@ struct gpu_event {
     atomic_bool recorded;
 };
 
+/* GPU_ERR_STATE if it was never recorded. */
+gpu_status event_check_recorded(gpu_event *event);
+
 #endif

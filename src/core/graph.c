@@ -8,6 +8,7 @@ static void destroy_graph(gpu_object *object)
     if (graph->impl)
         object->device->backend->graph_destroy(graph);
     object_set_free(&graph->in_use);
+    bytes_free(&graph->shared_buffers);
     object_release(graph->scratch);
     object_release(graph->staging);
     object_release(graph->replayed);
@@ -38,6 +39,25 @@ gpu_status gpu_graph_begin(gpu_stream *stream)
 {
     REQUIRE(stream);
     RETURN_LOCKED(stream, begin(stream));
+}
+
+static gpu_buffer *shared_buffer_at(const gpu_graph *graph, size_t index)
+{
+    const bytes *list = &graph->shared_buffers;
+    return index < list->size / sizeof(gpu_buffer *) ? ((gpu_buffer **)list->data)[index] : NULL;
+}
+
+gpu_status graph_note_buffer(gpu_graph *graph, gpu_buffer *buffer)
+{
+    graph->uses_callers_memory |= buffer->borrowed;
+    if (!buffer->shared)
+        return GPU_OK;
+    for (size_t i = 0; shared_buffer_at(graph, i); i++)
+        if (shared_buffer_at(graph, i) == buffer)
+            return GPU_OK;
+    GPU_TRY(object_set_add(&graph->in_use, &buffer->object));
+    bytes_add(&graph->shared_buffers, &buffer, sizeof(gpu_buffer *));
+    return bytes_check(&graph->shared_buffers);
 }
 
 gpu_status graph_stop_recording(gpu_stream *stream, gpu_graph **out)
@@ -84,6 +104,8 @@ static gpu_status launch(gpu_stream *stream, gpu_graph *graph)
     if (stream->dry_run)
         return GPU_OK;
     GPU_TRY(stream_require_live(stream, "launching a graph"));
+    for (size_t i = 0; shared_buffer_at(graph, i); i++)
+        GPU_TRY(buffer_check_owned(shared_buffer_at(graph, i)));
     os_lock(&graph->launch_lock);
     gpu_status status = replay(stream, graph);
     os_unlock(&graph->launch_lock);

@@ -2,6 +2,7 @@
 #ifndef TANDEM_CORE_GRAPH_H
 #define TANDEM_CORE_GRAPH_H
 
+#include "core/bytes.h"
 #include "core/stream.h"
 
 #include <tandem/graph.h>
@@ -11,6 +12,7 @@ struct gpu_graph {
     void *impl;
     object_set in_use;
     bool uses_callers_memory;
+    bytes shared_buffers; /* Of gpu_buffer *, which `in_use` holds. A launch must own them. */
     gpu_buffer *scratch;
     gpu_buffer *staging; /* The block now being filled with written bytes. */
     size_t staging_used;
@@ -20,6 +22,9 @@ struct gpu_graph {
     gpu_event *replayed;
     const gpu_stream *last_stream; /* Only compared: it may be gone. */
 };
+
+/* Notes what a recorded buffer asks of the graph's launches and of its end. */
+gpu_status graph_note_buffer(gpu_graph *graph, gpu_buffer *buffer);
 
 /* Ends the locked stream's recording, and drops it if `out` is NULL. */
 gpu_status graph_stop_recording(gpu_stream *stream, gpu_graph **out);

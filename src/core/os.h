@@ -60,6 +60,19 @@ bool os_file_replace(const char *path, const os_bytes *parts, size_t count);
 bool os_file_remove(const char *path);
 void os_file_touch(const char *path);
 
+/* Whether GPU drivers here pass memory as file descriptors. */
+#ifdef __linux__
+#define OS_SHARES_DESCRIPTORS true
+#else
+#define OS_SHARES_DESCRIPTORS false
+#endif
+
+/* A copy that closes on exec. On failure -1, and `exhausted` says whether there are too many. */
+int os_descriptor_copy(int descriptor, bool *exhausted);
+void os_descriptor_close_on_exec(int descriptor);
+/* Closes it unless it is negative, and sets it to -1. */
+void os_descriptor_close(int *descriptor);
+
 typedef struct os_file {
     const char *name;
     uint64_t size;

@@ -251,3 +251,22 @@ void os_list_files(const char *directory, void (*visit)(void *user, const os_fil
     }
     closedir(listing);
 }
+
+int os_descriptor_copy(int descriptor, bool *exhausted)
+{
+    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    *exhausted = copy < 0 && errno != EBADF;
+    return copy;
+}
+
+void os_descriptor_close_on_exec(int descriptor)
+{
+    fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+}
+
+void os_descriptor_close(int *descriptor)
+{
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
+}

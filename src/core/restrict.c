@@ -8,8 +8,10 @@ static const struct {
     const char *name;
     gpu_capability bit;
 } capabilities[] = {
-    {"f64", GPU_CAP_F64},           {"subgroups", GPU_CAP_SUBGROUPS}, {"matrix", GPU_CAP_MATRIX},
-    {"atomic64", GPU_CAP_ATOMIC64}, {"pin-host", GPU_CAP_PIN_HOST},   {"timing", GPU_CAP_TIMING},
+    {"f64", GPU_CAP_F64},           {"subgroups", GPU_CAP_SUBGROUPS},
+    {"matrix", GPU_CAP_MATRIX},     {"atomic64", GPU_CAP_ATOMIC64},
+    {"pin-host", GPU_CAP_PIN_HOST}, {"timing", GPU_CAP_TIMING},
+    {"share", GPU_CAP_SHARE},       {"share-semaphores", GPU_CAP_SHARE_SEMAPHORES},
 };
 
 const char *gpu_capability_name(uint64_t capability)
@@ -93,5 +95,7 @@ gpu_status restrict_device_info(gpu_device_info *info)
         info->max_group_size[axis] = MIN(info->max_group_size[axis], info->max_group_threads);
     if (!(info->capabilities & GPU_CAP_SUBGROUPS))
         info->subgroup_size = 1;
+    if (!(info->capabilities & GPU_CAP_SHARE))
+        info->capabilities &= ~(uint64_t)GPU_CAP_SHARE_SEMAPHORES;
     return GPU_OK;
 }

@@ -2,6 +2,8 @@
 #include "core/bytes.h"
 #include "core/device.h"
 
+#include <tandem/share.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -134,6 +136,17 @@ static const candidate *match(const ranking *ranked, const char *filter)
     return NULL;
 }
 
+static gpu_status open_by_index(gpu_device *device, const void *index)
+{
+    return device->backend->device_create(device, *(const size_t *)index);
+}
+
+static gpu_status open_candidate(const candidate *chosen, gpu_device **out)
+{
+    return device_create(backend_table[chosen->backend].backend, chosen->info, open_by_index,
+                         &chosen->index, out);
+}
+
 gpu_status gpu_device_open(const char *selector, gpu_device **out)
 {
     REQUIRE(out);
@@ -167,7 +180,33 @@ gpu_status gpu_device_open(const char *selector, gpu_device **out)
     bytes_free(&found);
     if (!chosen)
         return GPU_ERR_UNAVAILABLE;
-    return device_create(backend_table[chosen->backend].backend, chosen->index, chosen->info, out);
+    return open_candidate(chosen, out);
+}
+
+gpu_status gpu_device_open_twin(const gpu_device *device, gpu_device **out)
+{
+    REQUIRE(out);
+    *out = NULL;
+    REQUIRE(device);
+    const gpu_device_info *info = &device->info;
+    bytes found = {0};
+    for (size_t backend = 0; gpu_backend_name(backend); backend++) {
+        if (strcmp(gpu_backend_name(backend), info->backend) == 0)
+            continue;
+        const probe_result *other = probe(backend);
+        for (size_t i = 0; i < other->count; i++) {
+            if (memcmp(other->devices[i].uuid, info->uuid, sizeof info->uuid) == 0) {
+                bytes_free(&found);
+                return open_candidate(&(candidate){backend, i, &other->devices[i]}, out);
+            }
+        }
+        describe_backends(backend, &found);
+    }
+    set_error("%s (%s) has no twin: no device of another backend has its UUID, %s. %s",
+              info->selector, info->name, format_uuid(info->uuid).text,
+              found.failed ? "" : found.data);
+    bytes_free(&found);
+    return GPU_ERR_UNAVAILABLE;
 }
 
 const char *gpu_backend_name(size_t index)

@@ -45,7 +45,8 @@ struct gpu_stream {
     uint64_t finished_batch; /* This batch and all before it are done and released. */
     object_set in_use[STREAM_BATCHES];
     batch_load load;
-    gpu_graph *recording;
+    _Atomic(gpu_graph *) recording; /* Checks read it before they take the lock. */
+    bool exposed; /* The caller queues work of its own through the backend's handle. */
 
     gpu_buffer *scratch;
     bool scratch_is_callers;
@@ -54,7 +55,11 @@ struct gpu_stream {
     staging_pool staging;
 };
 
-/* Locks the stream, unless its device has failed. */
+/* gpu_stream_create(), with `make` in place of the backend's `stream_create`. */
+gpu_status stream_create_from(gpu_device *device, const gpu_stream_params *params,
+                              stream_maker make, const void *source, gpu_stream **out);
+
+/* Locks the stream, unless its device has failed or the caller has it busy. */
 gpu_status stream_enter(gpu_stream *stream);
 /* Unlocks it, and passes `status` on. */
 gpu_status stream_leave(gpu_stream *stream, gpu_status status);
@@ -73,6 +78,15 @@ static inline const gpu_backend *stream_backend(const gpu_stream *stream)
 
 /* GPU_ERR_STATE, in the name of `what`, while recording or in a dry run. */
 gpu_status stream_require_live(const gpu_stream *stream, const char *what);
+
+/* Whether the stream may use the buffer: it is of the same device, which owns it. */
+gpu_status stream_check_buffer(const gpu_stream *stream, const gpu_buffer *buffer);
+
+/* Readies the open batch for one more wait, which the caller then counts in `load.waits`. */
+gpu_status stream_prepare_wait(gpu_stream *stream);
+
+/* Submits the open batch even if it is empty, since the backend has added a signal to it. */
+gpu_status stream_submit_signal(gpu_stream *stream);
 
 /* Keeps an object alive until the next command is done with it. */
 gpu_status stream_use(gpu_stream *stream, gpu_object *object);

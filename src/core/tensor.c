@@ -108,7 +108,7 @@ gpu_status tensor_check_place(const gpu_stream *stream, gpu_location at, gpu_dty
             return GPU_OK;
         return gpu_fail(GPU_ERR_INVALID, "%s: the buffer is NULL", what);
     }
-    GPU_TRY(check_same_device(stream->object.device, &at.buffer->object, "buffer"));
+    GPU_TRY(stream_check_buffer(stream, at.buffer));
     if (at.offset < span.before)
         return gpu_fail(GPU_ERR_RANGE,
                         "%s: its negative strides reach %" PRIu64 " bytes back from offset %zu",
@@ -186,7 +186,7 @@ static uint64_t step_bytes(const gpu_tensor *tensor, int axis)
 
 static footprint footprint_of(const gpu_tensor *tensor, uint64_t period)
 {
-    footprint print = {tensor->offset, gpu_dtype_size(tensor->dtype)};
+    footprint print = {tensor->buffer->address + tensor->offset, gpu_dtype_size(tensor->dtype)};
     for (int axis = 0; axis < tensor->rank; axis++) {
         uint64_t step = step_bytes(tensor, axis),
                  reach = step * (uint64_t)(tensor->shape[axis] - 1);
@@ -209,7 +209,7 @@ static bool apart_in_every_period(const gpu_tensor *a, const gpu_tensor *b, uint
 
 bool tensors_may_overlap(const gpu_tensor *a, const gpu_tensor *b)
 {
-    if (!a->buffer || a->buffer != b->buffer || !tensor_count(a) || !tensor_count(b))
+    if (!may_alias(a->buffer, b->buffer) || !tensor_count(a) || !tensor_count(b))
         return false;
     footprint one = footprint_of(a, 0), other = footprint_of(b, 0);
     if (one.first + one.size <= other.first || other.first + other.size <= one.first)

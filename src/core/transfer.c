@@ -10,7 +10,7 @@
 static gpu_status check_range(const gpu_stream *stream, const char *what, gpu_location at,
                               size_t size)
 {
-    GPU_TRY(check_same_device(stream->object.device, &at.buffer->object, "buffer"));
+    GPU_TRY(stream_check_buffer(stream, at.buffer));
     /* Subtract, because offset + size could wrap. */
     if (at.offset > at.buffer->size || size > at.buffer->size - at.offset)
         return gpu_fail(GPU_ERR_RANGE, "%s: %zu bytes at offset %zu, but the buffer holds %zu",
@@ -125,7 +125,8 @@ gpu_status gpu_buffer_copy(gpu_stream *stream, gpu_buffer *target, size_t target
     gpu_location to = {target, target_offset}, from = {source, source_offset};
     GPU_TRY(check_range(stream, "copy target", to, size));
     GPU_TRY(check_range(stream, "copy source", from, size));
-    if (target == source && to.offset < from.offset + size && from.offset < to.offset + size)
+    uint64_t first = location_address(to), second = location_address(from);
+    if (MAX(first, second) - MIN(first, second) < size)
         return gpu_fail(GPU_ERR_INVALID,
                         "copy: %zu bytes at offsets %zu and %zu overlap; go through another buffer",
                         size, target_offset, source_offset);

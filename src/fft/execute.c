@@ -37,8 +37,7 @@ static gpu_status check_in_place(const gpu_stream *stream, const fft_problem *pr
     const problem_side *signal = &problem->sides[SIGNAL], *spectrum = &problem->sides[SPECTRUM];
     for (int plane = 0; plane <= signal->split; plane++) {
         gpu_location input = places[PLACE_INPUT + plane], *output = &places[PLACE_OUTPUT + plane];
-        if ((output->buffer || output->offset) &&
-            (output->buffer != input.buffer || output->offset != input.offset))
+        if ((output->buffer || output->offset) && !same_location(*output, input))
             return gpu_fail(GPU_ERR_INVALID,
                             "%s: the plan is in place, so it must be NULL or the same as the input",
                             place_names[PLACE_OUTPUT + plane]);
@@ -55,12 +54,13 @@ static gpu_status check_in_place(const gpu_stream *stream, const fft_problem *pr
 static gpu_status check_pair(const fft_problem *problem, fft_direction direction,
                              const gpu_location places[PLACE_COUNT], place first, place second)
 {
-    if (places[first].buffer != places[second].buffer || !is_used(problem, direction, first) ||
-        !is_used(problem, direction, second))
+    if (!may_alias(places[first].buffer, places[second].buffer) ||
+        !is_used(problem, direction, first) || !is_used(problem, direction, second))
         return GPU_OK;
     gpu_tensor one = side_at(problem, direction, first)->stored;
     gpu_tensor other = side_at(problem, direction, second)->stored;
-    one.buffer = other.buffer = places[first].buffer;
+    one.buffer = places[first].buffer;
+    other.buffer = places[second].buffer;
     one.offset = places[first].offset;
     other.offset = places[second].offset;
     if (!tensors_may_overlap(&one, &other))

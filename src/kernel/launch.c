@@ -26,7 +26,7 @@ static gpu_status check_launch(const gpu_stream *stream, const gpu_kernel *kerne
         gpu_location at = launch->buffers[i];
         if (!at.buffer)
             continue;
-        GPU_TRY(check_same_device(device, &at.buffer->object, "buffer"));
+        GPU_TRY(stream_check_buffer(stream, at.buffer));
         if (at.offset > at.buffer->size)
             return gpu_fail(GPU_ERR_RANGE, "kernel %s: offset %zu is past buffer %zu, of %zu bytes",
                             kernel->name, at.offset, i, at.buffer->size);

@@ -10,7 +10,9 @@ gpu_status gpu_copy(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor 
     REQUIRE(out);
     REQUIRE(in);
     GPU_TRY(check_alike(stream, "copy", out, in));
-    bool onto_itself = out->buffer && out->buffer == in->buffer && out->offset == in->offset &&
+    bool onto_itself = out->buffer &&
+                       same_location((gpu_location){out->buffer, out->offset},
+                                     (gpu_location){in->buffer, in->offset}) &&
                        tensors_same_layout(out, in);
     if (onto_itself || tensor_count(out) == 0)
         return GPU_OK;

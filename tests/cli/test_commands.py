@@ -115,3 +115,15 @@ def test_crossover_replaces_its_results_only_on_success(on_device, tmp_path):
     on_device(*options, suffix="-crossover")
     rows = json.loads(results.read_text())["devices"][0]["crossover"]
     assert [row["name"] for row in rows] == ["c64 256"]
+
+
+def test_bench_of_sharing(on_device, tmp_path):
+    results = tmp_path / "bench.json"
+    done = on_device("bench", "--size=1", "--rounds=1", "--parts=sharing", "--json", results)
+    device = json.loads(results.read_text())["devices"][0]
+    if "hand_off" not in device:
+        assert b"Sharing is not timed" in done.stdout
+        pytest.skip("needs a card with both backends")
+    assert [row["name"] for row in device["hand_off"]] == ["4 KiB", "1 MiB", "64 buffers of 4 KiB"]
+    assert all(0 < row["host_us"] <= row["trip_us"] for row in device["hand_off"])
+    assert [row["name"] for row in device["shared_fft"]] == ["c64 1024"]

@@ -45,7 +45,7 @@ static VkFFTConfiguration configure(planning *plan, const dense_problem *problem
     plan->other_bytes = (uint64_t)problem->batch * dense_bytes(problem, false);
     plan->main_handle = (VkBuffer)&plan->main;
     plan->other_handle = (VkBuffer)&plan->other;
-    uint32_t vendor = ((const vk_device *)plan->state.device->impl)->adapter->properties.vendorID;
+    uint32_t vendor = ((const vk_device *)plan->state.device->impl)->adapter.properties.vendorID;
     VkFFTConfiguration settings = {
         .FFTdim = (pfUINT)problem->rank,
         .numberBatches = (pfUINT)problem->batch,

@@ -72,7 +72,7 @@ void standin_free(void *memory)
 void standin_describe_device(VkPhysicalDeviceProperties *properties)
 {
     const gpu_device_info *info = &current->device->info;
-    *properties = ((const vk_device *)current->device->impl)->adapter->properties;
+    *properties = ((const vk_device *)current->device->impl)->adapter.properties;
     VkPhysicalDeviceLimits *limits = &properties->limits;
     limits->maxComputeSharedMemorySize = info->max_shared_bytes;
     limits->maxComputeWorkGroupInvocations = info->max_group_threads;

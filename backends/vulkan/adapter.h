@@ -1,0 +1,134 @@
+/* A physical device, and what Tandem may use of it. */
+#ifndef TANDEM_VULKAN_ADAPTER_H
+#define TANDEM_VULKAN_ADAPTER_H
+
+#include "core/error.h"
+
+#include <tandem/device.h>
+
+#include <volk.h>
+
+#define MAX_COMPUTE_QUEUES 4
+/* One for each way across the bus. */
+#define MAX_COPY_QUEUES 2
+
+gpu_status vk_failure(VkResult result, const char *call);
+
+#define VK_TRY(call)                                                                               \
+    do {                                                                                           \
+        VkResult try_result = (call);                                                              \
+        if (try_result < VK_SUCCESS)                                                               \
+            return vk_failure(try_result, #call);                                                  \
+    } while (0)
+
+/* The system's loader. */
+gpu_status vk_open_loader(PFN_vkGetInstanceProcAddr *get_function);
+
+/* volk has one set of these for the process, and an instance may be the caller's. */
+/* clang-format off */
+#define INSTANCE_FUNCTIONS(X)                                                                      \
+    X(vkEnumerateDeviceExtensionProperties) X(vkGetPhysicalDeviceProperties)                       \
+    X(vkGetPhysicalDeviceProperties2) X(vkGetPhysicalDeviceFeatures2)                              \
+    X(vkGetPhysicalDeviceMemoryProperties) X(vkGetPhysicalDeviceMemoryProperties2)                 \
+    X(vkGetPhysicalDeviceQueueFamilyProperties) X(vkGetPhysicalDeviceExternalBufferProperties)     \
+    X(vkGetPhysicalDeviceExternalSemaphoreProperties) X(vkCreateDevice) X(vkGetDeviceProcAddr)
+/* clang-format on */
+
+#define DECLARE_INSTANCE_FUNCTION(name) PFN_##name name;
+
+typedef struct vk_instance_functions {
+    PFN_vkGetInstanceProcAddr vkGetInstanceProcAddr;
+    INSTANCE_FUNCTIONS(DECLARE_INSTANCE_FUNCTION)
+} vk_instance_functions;
+
+typedef enum vk_extension {
+    EXTENSION_PORTABILITY,
+    EXTENSION_HOST_MEMORY,
+    EXTENSION_MEMORY_BUDGET,
+    EXTENSION_SUBGROUP_SIZE,
+    EXTENSION_MEMORY_FD,
+    EXTENSION_SEMAPHORE_FD,
+    EXTENSION_ENABLED_COUNT, /* Those below are only asked about. */
+    EXTENSION_MAINTENANCE4 = EXTENSION_ENABLED_COUNT,
+    EXTENSION_MATRIX,
+    EXTENSION_COUNT
+} vk_extension;
+
+extern const char *const vk_extension_names[EXTENSION_COUNT];
+
+typedef enum vk_feature {
+    FEATURE_ADDRESSES,
+    FEATURE_TIMELINES,
+    FEATURE_INT64,
+    FEATURE_STORAGE_8BIT,
+    FEATURE_STORAGE_16BIT,
+    FEATURE_REQUIRED_COUNT, /* Those below are optional. */
+    FEATURE_FLOAT64 = FEATURE_REQUIRED_COUNT,
+    FEATURE_FLOAT16,
+    FEATURE_INT16,
+    FEATURE_INT8,
+    FEATURE_ATOMIC64,
+    FEATURE_SCALAR_LAYOUT,
+    FEATURE_SUBGROUP_TYPES,
+    FEATURE_FULL_SUBGROUPS,
+    FEATURE_COUNT
+} vk_feature;
+
+/* The structs' pNext members mean nothing. */
+typedef struct vk_adapter {
+    VkInstance instance;
+    VkPhysicalDevice handle;
+    vk_instance_functions api;
+    /* What it supports, or on the caller's device, what is enabled. */
+    bool has[EXTENSION_COUNT];
+    bool can[FEATURE_COUNT];
+    VkPhysicalDeviceProperties properties;
+    VkPhysicalDeviceVulkan11Properties properties11;
+    VkPhysicalDeviceVulkan12Properties properties12;
+    VkPhysicalDeviceMemoryProperties memory;
+    VkDeviceSize host_import_alignment;
+    VkDeviceSize max_buffer_size;
+    uint32_t compute_family, compute_queue_count;
+    uint32_t copy_family, copy_queue_count; /* The count is 0 without a copy engine. */
+    uint32_t timestamp_bits;
+} vk_adapter;
+
+/* Fills the adapter, or says why the device cannot be used. */
+gpu_status vk_examine(PFN_vkGetInstanceProcAddr get_function, VkInstance instance,
+                      VkPhysicalDevice handle, vk_adapter *adapter);
+/* Leaves it one queue, of this family. */
+gpu_status vk_limit_to_family(vk_adapter *adapter, uint32_t family);
+/* Fills in all but `backend` and `selector`. */
+void vk_describe(const vk_adapter *adapter, gpu_device_info *info);
+const vk_adapter *vk_adapter_at(size_t index);
+
+/* Those to enable; returns their count. */
+uint32_t vk_list_extensions(const vk_adapter *adapter, const char *names[EXTENSION_ENABLED_COUNT]);
+
+/* What opaque descriptors allow for buffers of this usage; 0 unless both export and import. */
+VkExternalMemoryFeatureFlags vk_sharing_features(const vk_adapter *adapter,
+                                                 VkBufferUsageFlags usage);
+
+/* Adds `link`, a struct of this type, to the pNext chain of `head`. */
+void vk_chain(void *head, void *link, VkStructureType type);
+/* The struct of this type in the chain that starts with `first`, or NULL. */
+void *vk_find_in_chain(const void *first, VkStructureType type);
+
+/* A struct for every feature. */
+typedef struct vk_feature_chain {
+    VkPhysicalDeviceFeatures2 head;
+    VkPhysicalDeviceVulkan11Features features11;
+    VkPhysicalDeviceVulkan12Features features12;
+    VkPhysicalDeviceSubgroupSizeControlFeatures subgroups;
+} vk_feature_chain;
+
+/* Chains those that the adapter knows, with nothing set. */
+void vk_link_features(const vk_adapter *adapter, vk_feature_chain *chain);
+/* Sets `can` to what a chain of feature structs, in any of their forms, has turned on. */
+void vk_read_features(const void *chain, bool can[FEATURE_COUNT]);
+/* Turns on those of `can` that the chain has a struct for. */
+void vk_write_features(void *chain, const bool can[FEATURE_COUNT]);
+/* The name of a required feature that is not among `can`, or NULL. */
+const char *vk_missing_feature(const bool can[FEATURE_COUNT]);
+
+#endif
