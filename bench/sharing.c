@@ -6,8 +6,8 @@
 #include <string.h>
 
 /* Few enough that no stream's queue fills, which would make the host wait. */
-#define TRIPS_IN_A_BURST 16
-#define BURSTS 8
+#define TRIPS_IN_A_BURST 48
+#define BURSTS 4
 #define TRANSFORMS_PER_WAIT 6
 #define MANY_BUFFERS 64
 #define CHECKED_BINS 4
@@ -69,10 +69,10 @@ static void destroy_shared(side sides[2], size_t count)
         gpu_buffer_destroy(sides[i % 2].shared[i / 2]);
 }
 
-/* Seconds per round trip: until it is done, and of the host's calls. */
-static void time_hand_offs(side sides[2], size_t size, size_t count, int rounds, double seconds[2])
+/* Seconds per round trip: until it is done, in the host's calls, and in those of a first trip. */
+static void time_hand_offs(side sides[2], size_t size, size_t count, int rounds, double seconds[3])
 {
-    double timings[2][MAX_ROUNDS + 1] = {0};
+    double timings[3][MAX_ROUNDS + 1] = {0};
     create_shared(sides, size, count);
     for (int burst = 0; burst < (rounds + 1) * BURSTS; burst++) {
         double start = seconds_now();
@@ -80,6 +80,8 @@ static void time_hand_offs(side sides[2], size_t size, size_t count, int rounds,
             const side *from = &sides[turn % 2], *to = &sides[1 - turn % 2];
             count_in(from, from->shared[0]);
             must(gpu_hand_off(from->stream, to->stream, from->shared, count));
+            if (turn == 1)
+                timings[2][burst / BURSTS] += (seconds_now() - start) * TRIPS_IN_A_BURST;
         }
         timings[1][burst / BURSTS] += seconds_now() - start;
         must(gpu_stream_wait(sides[0].stream));
@@ -87,12 +89,11 @@ static void time_hand_offs(side sides[2], size_t size, size_t count, int rounds,
     }
     check_count(&sides[0], sides[0].shared[0], (rounds + 1) * BURSTS * TRIPS_IN_A_BURST);
     destroy_shared(sides, count);
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < 3; i++)
         seconds[i] = median(timings[i] + 1, rounds) / (BURSTS * TRIPS_IN_A_BURST);
 }
 
-/* The quickest way without sharing: both devices pin the same memory, so the host copies nothing.
- */
+/* The quickest way without sharing: both sides pin one range, so the host copies nothing. */
 static double time_staging(side sides[2], size_t size, int rounds)
 {
     if (!(info_of(sides[0].device).capabilities & info_of(sides[1].device).capabilities &
@@ -130,11 +131,10 @@ static double time_staging(side sides[2], size_t size, int rounds)
 
 static void report_hand_offs(side sides[2], const bench_settings *settings, report *out)
 {
-    static const column columns[] = {{"trip_us", "trip us", 1},
-                                     {"host_us", "host us", 1},
-                                     {"staged_us", "  staged us", 0},
-                                     {"speedup", "speed-up", 1},
-                                     {0}};
+    static const column columns[] = {
+        {"trip_us", "trip us", 1},          {"host_us", "host us", 1},
+        {"first_host_us", "first trip", 1}, {"staged_us", "  staged us", 0},
+        {"speedup", "speed-up", 1},         {0}};
     static const struct {
         const char *name;
         size_t size, count;
@@ -147,13 +147,13 @@ static void report_hand_offs(side sides[2], const bench_settings *settings, repo
         if (cases[i].size > settings->data_bytes)
             continue;
         show_progress("sharing", cases[i].name);
-        double seconds[2];
+        double seconds[3];
         time_hand_offs(sides, cases[i].size, cases[i].count, settings->rounds, seconds);
         double staged =
             cases[i].count == 1 ? time_staging(sides, cases[i].size, settings->rounds) : NAN;
-        report_row(
-            out, cases[i].name,
-            (double[]){seconds[0] * 1e6, seconds[1] * 1e6, staged * 1e6, staged / seconds[0]});
+        report_row(out, cases[i].name,
+                   (double[]){seconds[0] * 1e6, seconds[1] * 1e6, seconds[2] * 1e6, staged * 1e6,
+                              staged / seconds[0]});
     }
 }
 

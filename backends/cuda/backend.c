@@ -19,6 +19,7 @@ const gpu_backend cuda_backend = {
     .copy = cuda_copy,
     .fill = cuda_fill,
     .dispatch = cuda_dispatch,
+    .queues_at_once = true,
     .submit = cuda_submit,
     .batch_done = cuda_batch_done,
     .finish = cuda_finish,

@@ -85,7 +85,9 @@ static gpu_status release(const party *from)
         GPU_TRY(share_ops_of(stream)->signal(stream, leader, shared->ticket + 1));
     shared->ticket++;
     shared->waiter = NULL;
-    return shared->has_semaphore ? stream_submit(stream) : stream_finish(stream);
+    if (!shared->has_semaphore)
+        return stream_finish(stream);
+    return stream_backend(stream)->queues_at_once ? stream_count(stream, 0) : stream_submit(stream);
 }
 
 static gpu_status acquire(const party *to, uint64_t ticket)

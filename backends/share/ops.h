@@ -17,7 +17,7 @@ typedef struct share_ops {
     /* Sets to -1 each descriptor that the driver has taken over, even if a later step fails. */
     gpu_status (*import)(gpu_buffer *buffer, gpu_shared_export *exported);
 
-    /* On the buffer's semaphore. A submission follows `signal`. */
+    /* On the buffer's semaphore. `signal` ends the batch, unless it is queued at once. */
     gpu_status (*wait)(gpu_stream *stream, gpu_buffer *buffer, uint64_t value);
     gpu_status (*signal)(gpu_stream *stream, gpu_buffer *buffer, uint64_t value);
     /* Optional: a command that releases buffers to the outside, or acquires them from it. */

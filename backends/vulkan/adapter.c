@@ -104,8 +104,7 @@ uint32_t vk_list_extensions(const vk_adapter *adapter, const char *names[EXTENSI
     return count;
 }
 
-VkExternalMemoryFeatureFlags vk_sharing_features(const vk_adapter *adapter,
-                                                 VkBufferUsageFlags usage)
+bool vk_shares_buffers(const vk_adapter *adapter, VkBufferUsageFlags usage)
 {
     const VkExternalMemoryFeatureFlags both =
         VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT | VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT;
@@ -114,8 +113,7 @@ VkExternalMemoryFeatureFlags vk_sharing_features(const vk_adapter *adapter,
         VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
     VkExternalBufferProperties answer = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_BUFFER_PROPERTIES};
     adapter->api.vkGetPhysicalDeviceExternalBufferProperties(adapter->handle, &question, &answer);
-    VkExternalMemoryFeatureFlags offered = answer.externalMemoryProperties.externalMemoryFeatures;
-    return (offered & both) == both ? offered : 0;
+    return (answer.externalMemoryProperties.externalMemoryFeatures & both) == both;
 }
 
 /* Some drivers that have the extension share only binary semaphores, or only as sync files. */
@@ -138,7 +136,7 @@ static bool shares_timelines(const vk_adapter *adapter)
 static uint64_t sharing_capabilities(const vk_adapter *adapter)
 {
     if (!OS_SHARES_DESCRIPTORS || !adapter->has[EXTENSION_MEMORY_FD] ||
-        !vk_sharing_features(adapter, BUFFER_USAGE))
+        !vk_shares_buffers(adapter, BUFFER_USAGE))
         return 0;
     bool semaphores = adapter->has[EXTENSION_SEMAPHORE_FD] && shares_timelines(adapter);
     return GPU_CAP_SHARE | (semaphores ? GPU_CAP_SHARE_SEMAPHORES : 0);

@@ -105,9 +105,8 @@ const vk_adapter *vk_adapter_at(size_t index);
 /* Those to enable; returns their count. */
 uint32_t vk_list_extensions(const vk_adapter *adapter, const char *names[EXTENSION_ENABLED_COUNT]);
 
-/* What opaque descriptors allow for buffers of this usage; 0 unless both export and import. */
-VkExternalMemoryFeatureFlags vk_sharing_features(const vk_adapter *adapter,
-                                                 VkBufferUsageFlags usage);
+/* Whether it exports and imports buffers of this usage as opaque descriptors. */
+bool vk_shares_buffers(const vk_adapter *adapter, VkBufferUsageFlags usage);
 
 /* Adds `link`, a struct of this type, to the pNext chain of `head`. */
 void vk_chain(void *head, void *link, VkStructureType type);

@@ -149,7 +149,10 @@ static gpu_status borrow_buffer(gpu_buffer *buffer, const void *source)
     vk_buffer *impl = buffer->impl = calloc(1, sizeof *impl);
     if (!impl)
         return fail_host_memory();
-    *impl = (vk_buffer){.handle = range->buffer, .offset = range->offset, .usage = range->usage};
+    *impl = (vk_buffer){.handle = range->buffer,
+                        .offset = range->offset,
+                        .usage = range->usage,
+                        .one_family = true};
     vk_find_address(device, impl);
     buffer->address = impl->address;
     return GPU_OK;

@@ -6,19 +6,18 @@
 #define HOST_HANDLE_TYPE VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
 #define HOST_ACCESS (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
 
-/* Every buffer serves the compute queues and the copy engines alike. */
 static VkBufferCreateInfo describe_buffer(const vk_adapter *adapter, VkDeviceSize size,
-                                          VkBufferUsageFlags usage, uint32_t families[2])
+                                          const vk_buffer *buffer, uint32_t families[2])
 {
     families[0] = adapter->compute_family;
     families[1] = adapter->copy_family;
+    bool concurrent = adapter->copy_queue_count && !buffer->one_family;
     return (VkBufferCreateInfo){
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
         .size = size,
-        .usage = usage,
-        .sharingMode =
-            adapter->copy_queue_count ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
-        .queueFamilyIndexCount = adapter->copy_queue_count ? 2 : 1,
+        .usage = buffer->usage,
+        .sharingMode = concurrent ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+        .queueFamilyIndexCount = concurrent ? 2 : 0,
         .pQueueFamilyIndices = families,
     };
 }
@@ -44,8 +43,8 @@ gpu_status vk_allocate(vk_device *device, size_t size, gpu_memory memory, vk_buf
                                .requiredFlags = HOST_ACCESS},
     };
     uint32_t families[2];
-    VkBufferCreateInfo info = describe_buffer(&device->adapter, size, BUFFER_USAGE, families);
-    buffer->usage = info.usage;
+    buffer->usage = BUFFER_USAGE;
+    VkBufferCreateInfo info = describe_buffer(&device->adapter, size, buffer, families);
     VmaAllocationInfo made;
     VK_TRY(vmaCreateBufferWithAlignment(device->allocator, &info, &kinds[memory], BUFFER_ALIGNMENT,
                                         &buffer->handle, &buffer->allocation, &made));
@@ -59,13 +58,13 @@ gpu_status vk_create_external(vk_device *device, VkDeviceSize size, VkBufferUsag
                               VkExternalMemoryHandleTypeFlags type, vk_buffer *buffer)
 {
     uint32_t families[2];
-    VkBufferCreateInfo info = describe_buffer(&device->adapter, size, usage, families);
+    buffer->usage = usage;
+    VkBufferCreateInfo info = describe_buffer(&device->adapter, size, buffer, families);
     info.pNext = &(VkExternalMemoryBufferCreateInfo){
         VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL, type};
     VkBuffer handle;
     VK_TRY(device->api.vkCreateBuffer(device->handle, &info, NULL, &handle));
     buffer->handle = handle;
-    buffer->usage = usage;
     return GPU_OK;
 }
 
@@ -139,9 +138,10 @@ gpu_status vk_buffer_create(gpu_buffer *buffer)
 
 void vk_buffer_destroy(gpu_buffer *buffer)
 {
+    bool is_callers_handle = buffer->borrowed && buffer->memory == GPU_MEMORY_DEVICE;
     if (buffer->shared)
         vk_free_shared(buffer);
-    else if (!vk_is_wrapped(buffer))
+    else if (!is_callers_handle)
         vk_free(vk_device_of(buffer), buffer->impl);
     free(buffer->impl);
 }

@@ -82,12 +82,12 @@ gpu_status vk_copy(gpu_stream *stream, gpu_location target, gpu_location source,
                    bool bulk)
 {
     vk_device *device = vk_device_of(stream);
-    if (bulk && !vk_is_wrapped(target.buffer) && !vk_is_wrapped(source.buffer))
+    const vk_buffer *to = target.buffer->impl, *from = source.buffer->impl;
+    if (bulk && !to->one_family && !from->one_family)
         vk_stream_use_copy_engine(stream, target.buffer->memory == GPU_MEMORY_DEVICE);
     vk_recorder *recorder;
     GPU_TRY(vk_stream_recorder(stream, &recorder));
     order(device, recorder, TRANSFER);
-    const vk_buffer *to = target.buffer->impl, *from = source.buffer->impl;
     VkBufferCopy region = {from->offset + source.offset, to->offset + target.offset, size};
     device->api.vkCmdCopyBuffer(recorder->commands, from->handle, to->handle, 1, &region);
     return GPU_OK;

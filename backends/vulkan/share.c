@@ -1,7 +1,8 @@
 /* The Vulkan side of a shared buffer.
  *
  * A descriptor gives away a whole memory object, so each buffer has one to itself, outside the
- * allocator's pools. */
+ * allocator's pools. It is a dedicated one: on Hopper, strided FFTs run up to 20% slower otherwise.
+ * An importer must then create an identical VkBuffer, so that is exclusive to one family. */
 #include "vulkan/state.h"
 
 #include <inttypes.h>
@@ -27,31 +28,21 @@ typedef struct vk_shared {
 } vk_shared;
 
 /* Creates the VkBuffer, and says what memory it needs. */
-static gpu_status begin(gpu_buffer *buffer, VkBufferUsageFlags usage, VkMemoryRequirements *needs,
-                        bool *dedicated)
+static gpu_status begin(gpu_buffer *buffer, VkBufferUsageFlags usage, VkMemoryRequirements *needs)
 {
     vk_device *device = vk_device_of(buffer);
     if ((usage & ~CORE_USAGE) && !device->borrowed)
         return gpu_fail(GPU_ERR_UNSUPPORTED,
                         "the usage 0x%x is of an extension; wrap a device that has it enabled",
                         usage & ~CORE_USAGE);
-    VkExternalMemoryFeatureFlags features = vk_sharing_features(&device->adapter, usage);
-    if (!features)
+    if (!vk_shares_buffers(&device->adapter, usage))
         return gpu_fail(GPU_ERR_UNSUPPORTED, "the driver shares no buffers of usage 0x%x", usage);
     vk_shared *impl = buffer->impl = calloc(1, sizeof *impl);
     if (!impl)
         return fail_host_memory();
+    impl->buffer.one_family = true;
     GPU_TRY(vk_create_external(device, MAX(buffer->size, 1), usage, MEMORY_HANDLE, &impl->buffer));
-
-    VkBufferMemoryRequirementsInfo2 question = {VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2,
-                                                NULL, impl->buffer.handle};
-    VkMemoryDedicatedRequirements alone = {.sType =
-                                               VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS};
-    VkMemoryRequirements2 answer = {.sType = VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2, &alone};
-    device->api.vkGetBufferMemoryRequirements2(device->handle, &question, &answer);
-    *needs = answer.memoryRequirements;
-    *dedicated = alone.requiresDedicatedAllocation ||
-                 (features & VK_EXTERNAL_MEMORY_FEATURE_DEDICATED_ONLY_BIT);
+    device->api.vkGetBufferMemoryRequirements(device->handle, impl->buffer.handle, needs);
     return GPU_OK;
 }
 
@@ -88,9 +79,8 @@ static gpu_status finish(gpu_buffer *buffer, bool with_semaphore, bool exports)
 static gpu_status create(gpu_buffer *buffer, uint32_t extra_usage, bool with_semaphore)
 {
     VkMemoryRequirements needs;
-    memory_kind kind;
-    GPU_TRY(begin(buffer, BUFFER_USAGE | extra_usage, &needs, &kind.dedicated));
-    kind.size = needs.size;
+    GPU_TRY(begin(buffer, BUFFER_USAGE | extra_usage, &needs));
+    memory_kind kind = {.size = needs.size, .dedicated = true};
     VmaAllocationCreateInfo on_device = {.requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
     VK_TRY(vmaFindMemoryTypeIndex(vk_device_of(buffer)->allocator, needs.memoryTypeBits, &on_device,
                                   &kind.type));
@@ -137,20 +127,21 @@ static gpu_status import_memory(gpu_buffer *buffer, gpu_shared_export *exported)
         return gpu_fail(GPU_ERR_UNSUPPORTED, "it is of the Vulkan driver %s, and this one is %s",
                         format_uuid(exported->vulkan_driver_uuid).text, format_uuid(driver).text);
     VkMemoryRequirements needs;
-    bool dedicated;
-    GPU_TRY(begin(buffer, BUFFER_USAGE | exported->vulkan_usage, &needs, &dedicated));
+    GPU_TRY(begin(buffer, BUFFER_USAGE | exported->vulkan_usage, &needs));
     memory_kind kind = {exported->allocation_size, exported->vulkan_memory_type,
                         exported->dedicated};
     if (kind.type >= VK_MAX_MEMORY_TYPES || !(needs.memoryTypeBits >> kind.type & 1) ||
-        kind.size < needs.size || (dedicated && !kind.dedicated))
+        kind.size < needs.size)
         return gpu_fail(GPU_ERR_UNSUPPORTED,
                         "an allocation of %" PRIu64 " bytes and type %u cannot hold it; it needs "
-                        "%" PRIu64 " bytes%s, of a type in the mask 0x%x",
-                        kind.size, kind.type, needs.size, dedicated ? ", dedicated" : "",
-                        needs.memoryTypeBits);
+                        "%" PRIu64 " bytes of a type in the mask 0x%x",
+                        kind.size, kind.type, needs.size, needs.memoryTypeBits);
     VkImportMemoryFdInfoKHR origin = {VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR, NULL,
                                       MEMORY_HANDLE, exported->memory_fd};
-    GPU_TRY(allocate(buffer, kind, &origin));
+    /* NVIDIA's driver says that memory ran out when the descriptor is of something else. */
+    if (allocate(buffer, kind, &origin) != GPU_OK)
+        return gpu_fail(GPU_ERR_UNSUPPORTED,
+                        "the driver does not take memory_fd as this memory: %s", gpu_last_error());
     exported->memory_fd = -1;
     return GPU_OK;
 }
@@ -190,15 +181,14 @@ static gpu_status signal_value(gpu_stream *stream, gpu_buffer *buffer, uint64_t 
     return GPU_OK;
 }
 
-/* Without this the contents need not survive, even for a buffer that all families share. */
+/* Without this the contents need not survive. */
 static gpu_status transfer(gpu_stream *stream, gpu_buffer *const *buffers, size_t count,
                            bool release)
 {
     vk_device *device = vk_device_of(stream);
     vk_recorder *recorder;
     GPU_TRY(vk_stream_recorder(stream, &recorder));
-    uint32_t ours =
-        device->adapter.copy_queue_count ? VK_QUEUE_FAMILY_IGNORED : device->adapter.compute_family;
+    uint32_t ours = device->adapter.compute_family;
     VkBufferMemoryBarrier barriers[BARRIERS_AT_ONCE];
     for (size_t done = 0; done < count; done += BARRIERS_AT_ONCE) {
         uint32_t part = (uint32_t)MIN(count - done, BARRIERS_AT_ONCE);

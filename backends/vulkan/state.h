@@ -60,13 +60,8 @@ typedef struct vk_buffer {
     VkDeviceSize offset;   /* Of the first byte, within a pinned page or the caller's buffer. */
     VkDeviceAddress address;
     VkBufferUsageFlags usage;
+    bool one_family; /* Only the compute queues may use it, and not the copy engines. */
 } vk_buffer;
-
-/* The caller made the VkBuffer, and may have tied it to one queue family. */
-static inline bool vk_is_wrapped(const gpu_buffer *buffer)
-{
-    return buffer->borrowed && buffer->memory == GPU_MEMORY_DEVICE;
-}
 
 #define BUFFER_USAGE (GPU_VULKAN_BUFFER_USAGE | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT)
 

@@ -26,28 +26,23 @@ void vk_destroy_timeline(gpu_device *owner, VkSemaphore semaphore)
     device->api.vkDestroySemaphore(device->handle, semaphore, NULL);
 }
 
-/* NVIDIA's driver takes 30 microseconds to wake a sleeping thread, more than a small FFT does. A
- * software device needs the core for the work itself. */
-static bool reached_while_spinning(vk_point point, uint64_t timeout_ns)
-{
-    vk_device *device = vk_device_of(point.timeline);
-    if (point.timeline->object.device->info.kind == GPU_DEVICE_SOFTWARE)
-        return false;
-    uint64_t value = 0, end = os_now_ns() + MIN(timeout_ns, SPIN_NS);
-    while (value < point.value && os_now_ns() < end)
-        if (device->api.vkGetSemaphoreCounterValue(device->handle, point.timeline->semaphore,
-                                                   &value) != VK_SUCCESS)
-            return false;
-    /* Some drivers report a lost device as the greatest value; the wait itself tells. */
-    return value >= point.value && value != UINT64_MAX;
-}
-
+/* NVIDIA's driver takes 30 microseconds to wake a sleeping thread, more than a small FFT does, and
+ * reading the value is quicker than a wait that ends at once. A software device needs the core. */
 gpu_status vk_wait_point(vk_point point, uint64_t timeout_ns, bool *reached)
 {
-    *reached = reached_while_spinning(point, timeout_ns);
-    if (*reached)
-        return GPU_OK;
     vk_device *device = vk_device_of(point.timeline);
+    bool spins = timeout_ns && point.timeline->object.device->info.kind != GPU_DEVICE_SOFTWARE;
+    uint64_t value = 0, end = spins ? os_now_ns() + MIN(timeout_ns, SPIN_NS) : 0;
+    *reached = false;
+    do {
+        VK_TRY(device->api.vkGetSemaphoreCounterValue(device->handle, point.timeline->semaphore,
+                                                      &value));
+    } while (value < point.value && spins && os_now_ns() < end);
+    /* Some drivers report a lost device as the greatest value; the wait itself tells. */
+    *reached = value >= point.value;
+    if (value != UINT64_MAX && (*reached || timeout_ns == 0))
+        return GPU_OK;
+
     VkSemaphoreWaitInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                 .semaphoreCount = 1,
                                 .pSemaphores = &point.timeline->semaphore,

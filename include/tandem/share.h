@@ -40,7 +40,7 @@ GPU_API gpu_status gpu_shared_create(gpu_device *device, gpu_device *twin,
  * work of `to` starts after the work queued so far on `from`, which is flushed.
  *
  * If both devices have GPU_CAP_SHARE_SEMAPHORES the host does not wait; otherwise it waits for
- * `from`. One call for many buffers costs about as much as a call for one.
+ * `from`. One call for many buffers costs little more than a call for one.
  *
  * Errors: GPU_ERR_STATE if `from` does not own a buffer, or on a recording or dry-run stream. After
  * any error every buffer is where it was. */
@@ -51,8 +51,8 @@ GPU_API gpu_status gpu_hand_off(gpu_stream *from, gpu_stream *to, gpu_buffer *co
 GPU_API bool gpu_buffer_is_owned(const gpu_buffer *buffer);
 
 /* What another process needs to import a buffer. Send the struct as bytes, and its descriptors by
- * SCM_RIGHTS or by inheritance. They are Vulkan's opaque ones, so the other program need not use
- * Tandem. */
+ * SCM_RIGHTS or by inheritance. They are Vulkan's opaque ones, of an exclusive VkBuffer of this
+ * size (1 for 0) and usage, so the other program need not use Tandem. */
 typedef struct gpu_shared_export {
     size_t struct_size; /* Set by GPU_SHARED_EXPORT(). */
     int memory_fd;

@@ -53,6 +53,8 @@ typedef struct gpu_backend {
     gpu_status (*fill)(gpu_stream *stream, gpu_location target, size_t size, uint32_t word);
     gpu_status (*dispatch)(gpu_stream *stream, gpu_kernel *kernel, const kernel_dispatch *dispatch);
 
+    /* Commands, waits and signals reach the driver as they come, so a batch only marks progress. */
+    bool queues_at_once;
     /* Sends off the open batch, whose number is `stream->open_batch`. */
     gpu_status (*submit)(gpu_stream *stream);
     /* Whether a submitted batch has finished; with `wait`, blocks until it has. */

@@ -119,7 +119,7 @@ gpu_status stream_prepare_wait(gpu_stream *stream)
 {
     /* A batch's waits come before its commands, and must not hold up earlier ones. */
     bool is_full = stream->load.commands || stream->load.waits == BATCH_WAITS;
-    return is_full ? stream_submit(stream) : GPU_OK;
+    return is_full && !stream_backend(stream)->queues_at_once ? stream_submit(stream) : GPU_OK;
 }
 
 gpu_status stream_count(gpu_stream *stream, uint64_t traffic)

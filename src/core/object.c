@@ -45,6 +45,21 @@ bool object_is_shared(const gpu_object *object)
     return atomic_load(&object->references) > 1;
 }
 
+void *object_list_add(bytes *handles)
+{
+    void **slot = bytes_extend(handles, sizeof *slot);
+    if (slot)
+        *slot = NULL;
+    return slot;
+}
+
+void object_list_free(bytes *handles)
+{
+    for (size_t at = 0; at < handles->size; at += sizeof(void *))
+        object_release(*(void **)(handles->data + at));
+    bytes_free(handles);
+}
+
 gpu_status object_set_add(object_set *set, gpu_object *object)
 {
     static _Atomic uint64_t stamps;

@@ -2,7 +2,7 @@
 #ifndef TANDEM_CORE_OBJECT_H
 #define TANDEM_CORE_OBJECT_H
 
-#include <tandem/base.h>
+#include "core/bytes.h"
 
 #include <stdatomic.h>
 
@@ -29,6 +29,10 @@ void object_release(void *handle);
 
 /* Whether anything but the caller holds the object, such as queued work. */
 bool object_is_shared(const gpu_object *object);
+
+/* A list of handles, each with one reference. Adding gives a slot that holds NULL, or no slot. */
+void *object_list_add(bytes *handles);
+void object_list_free(bytes *handles);
 
 /* The objects that a batch or graph uses. Starts as all zero. */
 typedef struct object_set {

@@ -14,33 +14,18 @@ typedef struct vkfft_plan {
     uint64_t workspace_bytes;
 } vkfft_plan;
 
-static void release_all(bytes *handles)
-{
-    for (size_t at = 0; at < handles->size; at += sizeof(void *))
-        object_release(*(void **)(handles->data + at));
-    bytes_free(handles);
-}
-
 static void destroy_plan(gpu_object *object)
 {
     vkfft_plan *plan = (vkfft_plan *)object;
-    release_all(&plan->kernels);
-    release_all(&plan->tables);
+    object_list_free(&plan->kernels);
+    object_list_free(&plan->tables);
     bytes_free(&plan->passes);
-}
-
-static void *add_handle(bytes *handles)
-{
-    void **slot = bytes_extend(handles, sizeof *slot);
-    if (slot)
-        *slot = NULL;
-    return slot;
 }
 
 static gpu_status load_table(vkfft_plan *plan, const void *data, size_t size)
 {
     gpu_device *device = plan->base.object.device;
-    gpu_buffer **table = add_handle(&plan->tables);
+    gpu_buffer **table = object_list_add(&plan->tables);
     if (!table)
         return fail_host_memory();
     plan->base.table_bytes += size;
@@ -70,7 +55,7 @@ static gpu_status load_chunk(vkfft_plan *plan, const chunk_header *chunk)
         memcpy(&plan->workspace_bytes, data, sizeof plan->workspace_bytes);
         return GPU_OK;
     }
-    gpu_kernel **kernel = add_handle(&plan->kernels);
+    gpu_kernel **kernel = object_list_add(&plan->kernels);
     return kernel ? vkfft_compile_shader(plan->base.object.device, data, kernel)
                   : fail_host_memory();
 }

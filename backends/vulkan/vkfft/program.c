@@ -11,9 +11,10 @@
 
 #define VENDOR_NVIDIA 0x10DE
 #define VENDOR_AMD 0x1002
+#define FREE_TABLE_POINTS 16384
 
 /* Raise this whenever the same problem would give another program. */
-#define PROGRAM_FORMAT 1
+#define PROGRAM_FORMAT 2
 
 void vkfft_name_version(bytes *key)
 {
@@ -39,6 +40,17 @@ typedef struct planning {
     uint32_t shader_count, table_count;
 } planning;
 
+/* Vulkan lets sin and cos be off by 2^-11; only these two vendors' are known to be close. Even
+ * there tables cut the error by 40%. They are free for short powers of two, and cost up to 10%
+ * elsewhere. */
+static bool wants_twiddle_tables(uint32_t vendor, const dense_problem *problem)
+{
+    int64_t points = 1;
+    for (int axis = 0; axis < problem->rank; axis++)
+        points *= problem->lengths[axis];
+    return (vendor != VENDOR_NVIDIA && vendor != VENDOR_AMD) || FREE_TABLE_POINTS % points == 0;
+}
+
 static VkFFTConfiguration configure(planning *plan, const dense_problem *problem)
 {
     plan->main_bytes = (uint64_t)problem->batch * dense_bytes(problem, true);
@@ -54,9 +66,7 @@ static VkFFTConfiguration configure(planning *plan, const dense_problem *problem
         .normalize = problem->normalize,
         .makeForwardPlanOnly = problem->directions == FFT_FORWARD,
         .makeInversePlanOnly = problem->directions == FFT_INVERSE,
-        /* Vulkan lets sin and cos be off by 2^-11; only these two vendors' are known to be close.
-         */
-        .useLUT = vendor != VENDOR_NVIDIA && vendor != VENDOR_AMD,
+        .useLUT = wants_twiddle_tables(vendor, problem),
         /* Packing two real rows into one transform would mix errors and NaNs across a batch. */
         .disableMergeSequencesR2C = problem->real && problem->rank == 1,
         .bufferSize = &plan->main_bytes,

@@ -27,10 +27,7 @@ void standin_end(standin *state)
         next = state->blocks->next;
         free(state->blocks);
     }
-    for (size_t at = 0; at < state->kernels.size; at += sizeof(void *))
-        object_release(*(void **)(state->kernels.data + at));
-
-    bytes_free(&state->kernels);
+    object_list_free(&state->kernels);
     bytes_free(&state->dispatches);
     current = NULL;
 }
@@ -203,10 +200,9 @@ static gpu_status compile_once(standin_shader *shader)
 {
     if (shader->kernel)
         return GPU_OK;
-    gpu_kernel **slot = bytes_extend(&current->kernels, sizeof(gpu_kernel *));
+    gpu_kernel **slot = object_list_add(&current->kernels);
     if (!slot)
         return fail_host_memory();
-    *slot = NULL;
     GPU_TRY(vkfft_compile_shader(current->device, shader->source, slot));
     shader->kernel = *slot;
     return GPU_OK;
