@@ -91,7 +91,7 @@ vk_point vk_event_point(gpu_event *event)
 gpu_status vk_event_wait(gpu_event *event, uint64_t timeout_ns, bool *reached)
 {
     vk_point point = vk_event_point(event);
-    gpu_status status = vk_wait_point(point, timeout_ns, reached);
+    gpu_status status = vk_wait_point(point, timeout_ns, true, reached);
     object_release(point.timeline);
     return status;
 }

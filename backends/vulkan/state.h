@@ -105,7 +105,8 @@ typedef struct vk_point {
     uint64_t value;
 } vk_point;
 
-gpu_status vk_wait_point(vk_point point, uint64_t timeout_ns, bool *reached);
+/* An urgent wait polls for a while before it sleeps. */
+gpu_status vk_wait_point(vk_point point, uint64_t timeout_ns, bool urgent, bool *reached);
 /* The end of the open batch. */
 vk_point vk_stream_point(const gpu_stream *stream);
 gpu_status vk_stream_await(gpu_stream *stream, vk_point point);

@@ -235,5 +235,8 @@ gpu_status vk_batch_done(gpu_stream *stream, uint64_t batch, bool wait, bool *do
     if (wait && batch + 1 == stream->open_batch &&
         batch - stream->finished_batch < STREAM_BATCHES - 1)
         begin_next(vk_device_of(stream), &impl->compute_ring);
-    return vk_wait_point((vk_point){impl->timeline, batch}, wait ? GPU_WAIT_FOREVER : 0, done);
+    /* With much work queued behind this batch, the device stays busy if the host wakes late. */
+    bool urgent = stream->open_batch - batch < STREAM_BATCHES / 2;
+    return vk_wait_point((vk_point){impl->timeline, batch}, wait ? GPU_WAIT_FOREVER : 0, urgent,
+                         done);
 }

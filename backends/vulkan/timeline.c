@@ -28,10 +28,11 @@ void vk_destroy_timeline(gpu_device *owner, VkSemaphore semaphore)
 
 /* NVIDIA's driver takes 30 microseconds to wake a sleeping thread, more than a small FFT does, and
  * reading the value is quicker than a wait that ends at once. A software device needs the core. */
-gpu_status vk_wait_point(vk_point point, uint64_t timeout_ns, bool *reached)
+gpu_status vk_wait_point(vk_point point, uint64_t timeout_ns, bool urgent, bool *reached)
 {
     vk_device *device = vk_device_of(point.timeline);
-    bool spins = timeout_ns && point.timeline->object.device->info.kind != GPU_DEVICE_SOFTWARE;
+    bool spins =
+        urgent && timeout_ns && point.timeline->object.device->info.kind != GPU_DEVICE_SOFTWARE;
     uint64_t value = 0, end = spins ? os_now_ns() + MIN(timeout_ns, SPIN_NS) : 0;
     *reached = false;
     do {

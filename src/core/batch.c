@@ -7,6 +7,8 @@
  * enough that the gap before the next one does not show on a fast GPU. */
 #define BATCH_COMMANDS 128
 #define BATCH_TRAFFIC (4 * GIB)
+/* Falling asleep costs the host more than a batch does, so a full stream frees several at once. */
+#define SLOTS_PER_WAIT (STREAM_BATCHES / 4)
 
 static object_set *batch_objects(gpu_stream *stream, uint64_t batch)
 {
@@ -103,8 +105,9 @@ gpu_status stream_submit(gpu_stream *stream)
     GPU_TRY(close_batch(stream, stream_backend(stream)->submit));
     for (bool done = true; done && stream->finished_batch + 2 < stream->open_batch;) {
         uint64_t oldest = stream->finished_batch + 1;
-        bool slot_is_needed = stream->open_batch - oldest >= STREAM_BATCHES;
-        GPU_TRY(retire_if_done(stream, oldest, slot_is_needed, &done));
+        bool is_full = stream->open_batch - oldest >= STREAM_BATCHES;
+        GPU_TRY(
+            retire_if_done(stream, oldest + (is_full ? SLOTS_PER_WAIT - 1 : 0), is_full, &done));
     }
     return GPU_OK;
 }
