@@ -11,7 +11,7 @@
 
 #define VENDOR_NVIDIA 0x10DE
 #define VENDOR_AMD 0x1002
-#define FREE_TABLE_POINTS 16384
+#define FREE_TABLE_POINTS 4096
 
 /* Raise this whenever the same problem would give another program. */
 #define PROGRAM_FORMAT 2
