@@ -17,6 +17,7 @@ GPU_KERNEL_STRUCT(count_params, gpu_address word;);
 typedef struct side {
     gpu_device *device;
     gpu_stream *stream;
+    gpu_event *done;
     gpu_kernel *count; /* Adds one to a buffer's last word. */
     gpu_buffer *shared[MANY_BUFFERS];
     gpu_buffer *unshared, *pinned;
@@ -30,7 +31,14 @@ static side open_side(gpu_device *device)
     gpu_kernel_params kernel =
         GPU_KERNEL_PARAMS(.name = "count", .source = source, .fields = count_params_fields);
     must(gpu_kernel_create(device, &kernel, &made.count));
+    must(gpu_event_create(device, NULL, &made.done));
     return made;
+}
+
+static void close_side(const side *opened)
+{
+    gpu_event_destroy(opened->done);
+    gpu_kernel_destroy(opened->count);
 }
 
 static size_t last_word(const gpu_buffer *buffer)
@@ -69,10 +77,21 @@ static void destroy_shared(side sides[2], size_t count)
         gpu_buffer_destroy(sides[i % 2].shared[i / 2]);
 }
 
-/* Seconds per round trip: until it is done, in the host's calls, and in those of a first trip. */
-static void time_hand_offs(side sides[2], size_t size, size_t count, int rounds, double seconds[3])
+/* Keeps the thread awake, which gpu_stream_wait() does on CUDA but not for long on Vulkan. */
+static void poll_until_done(const side *on)
 {
-    double timings[3][MAX_ROUNDS + 1] = {0};
+    must(gpu_event_record(on->stream, on->done));
+    for (bool reached = false; !reached;)
+        must(gpu_event_poll(on->done, &reached));
+}
+
+typedef struct trip_seconds {
+    double whole, host; /* Until a round trip is done, and within the host's calls for it. */
+} trip_seconds;
+
+static trip_seconds time_hand_offs(side sides[2], size_t size, size_t count, bool polls, int rounds)
+{
+    double whole[MAX_ROUNDS + 1] = {0}, host[MAX_ROUNDS + 1] = {0};
     create_shared(sides, size, count);
     for (int burst = 0; burst < (rounds + 1) * BURSTS; burst++) {
         double start = seconds_now();
@@ -80,17 +99,17 @@ static void time_hand_offs(side sides[2], size_t size, size_t count, int rounds,
             const side *from = &sides[turn % 2], *to = &sides[1 - turn % 2];
             count_in(from, from->shared[0]);
             must(gpu_hand_off(from->stream, to->stream, from->shared, count));
-            if (turn == 1)
-                timings[2][burst / BURSTS] += (seconds_now() - start) * TRIPS_IN_A_BURST;
         }
-        timings[1][burst / BURSTS] += seconds_now() - start;
+        host[burst / BURSTS] += seconds_now() - start;
+        if (polls)
+            poll_until_done(&sides[0]);
         must(gpu_stream_wait(sides[0].stream));
-        timings[0][burst / BURSTS] += seconds_now() - start;
+        whole[burst / BURSTS] += seconds_now() - start;
     }
-    check_count(&sides[0], sides[0].shared[0], (rounds + 1) * BURSTS * TRIPS_IN_A_BURST);
+    int trips = BURSTS * TRIPS_IN_A_BURST;
+    check_count(&sides[0], sides[0].shared[0], (rounds + 1) * trips);
     destroy_shared(sides, count);
-    for (int i = 0; i < 3; i++)
-        seconds[i] = median(timings[i] + 1, rounds) / (BURSTS * TRIPS_IN_A_BURST);
+    return (trip_seconds){median(whole + 1, rounds) / trips, median(host + 1, rounds) / trips};
 }
 
 /* The quickest way without sharing: both sides pin one range, so the host copies nothing. */
@@ -131,10 +150,12 @@ static double time_staging(side sides[2], size_t size, int rounds)
 
 static void report_hand_offs(side sides[2], const bench_settings *settings, report *out)
 {
-    static const column columns[] = {
-        {"trip_us", "trip us", 1},          {"host_us", "host us", 1},
-        {"first_host_us", "first trip", 1}, {"staged_us", "  staged us", 0},
-        {"speedup", "speed-up", 1},         {0}};
+    static const column columns[] = {{"trip_us", "trip us", 1},
+                                     {"host_us", "host us", 1},
+                                     {"host_after_wait_us", "after a wait", 1},
+                                     {"staged_us", "  staged us", 0},
+                                     {"speedup", "speed-up", 1},
+                                     {0}};
     static const struct {
         const char *name;
         size_t size, count;
@@ -147,13 +168,15 @@ static void report_hand_offs(side sides[2], const bench_settings *settings, repo
         if (cases[i].size > settings->data_bytes)
             continue;
         show_progress("sharing", cases[i].name);
-        double seconds[3];
-        time_hand_offs(sides, cases[i].size, cases[i].count, settings->rounds, seconds);
+        trip_seconds awake =
+            time_hand_offs(sides, cases[i].size, cases[i].count, true, settings->rounds);
+        trip_seconds waited =
+            time_hand_offs(sides, cases[i].size, cases[i].count, false, settings->rounds);
         double staged =
             cases[i].count == 1 ? time_staging(sides, cases[i].size, settings->rounds) : NAN;
         report_row(out, cases[i].name,
-                   (double[]){seconds[0] * 1e6, seconds[1] * 1e6, seconds[2] * 1e6, staged * 1e6,
-                              staged / seconds[0]});
+                   (double[]){waited.whole * 1e6, awake.host * 1e6, waited.host * 1e6, staged * 1e6,
+                              staged / waited.whole});
     }
 }
 
@@ -238,8 +261,8 @@ void bench_sharing(gpu_device *device, const bench_settings *settings, report *o
         side sides[2] = {open_side(device), open_side(twin)};
         report_hand_offs(sides, settings, out);
         report_transforms(sides, settings, out);
-        gpu_kernel_destroy(sides[0].count);
-        gpu_kernel_destroy(sides[1].count);
+        close_side(&sides[0]);
+        close_side(&sides[1]);
     } else {
         printf("\nSharing is not timed: the device or its twin lacks the capability.\n");
     }
