@@ -3,15 +3,13 @@
  * The backend's types may not be installed here, so each handle is declared as a plain pointer. */
 #include "core/error.h"
 
-static inline gpu_status left_out(const char *backend)
-{
-    return gpu_fail(GPU_ERR_UNAVAILABLE, "%s: this build of Tandem leaves it out", backend);
-}
+#define LEFT_OUT(backend)                                                                          \
+    gpu_fail(GPU_ERR_UNAVAILABLE, #backend ": this build of Tandem leaves it out")
 
 #define REFUSE(backend, name)                                                                      \
     GPU_API gpu_status gpu_##backend##_##name(void)                                                \
     {                                                                                              \
-        return left_out(#backend);                                                                 \
+        return LEFT_OUT(backend);                                                                  \
     }
 
 /* For a call whose last argument, after `...`, is the handle that it makes. */
@@ -20,7 +18,7 @@ static inline gpu_status left_out(const char *backend)
     {                                                                                              \
         if (out)                                                                                   \
             *out = NULL;                                                                           \
-        return left_out(#backend);                                                                 \
+        return LEFT_OUT(backend);                                                                  \
     }
 
 #if !TANDEM_CUDA

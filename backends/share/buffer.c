@@ -117,7 +117,7 @@ static gpu_status create_sides(sharing *shared, gpu_device *const devices[MAX_SI
 /* Gives the caller a handle to each side, if `status` says that they were made. */
 static gpu_status hand_out(sharing *shared, gpu_status status, gpu_buffer **const out[MAX_SIDES])
 {
-    for (int i = 0; status == GPU_OK && i < MAX_SIDES && shared->sides[i]; i++) {
+    for (int i = 0; status == GPU_OK && i < MAX_SIDES && out[i] && shared->sides[i]; i++) {
         object_retain(&shared->object);
         shared->sides[i]->sharing = &shared->object;
         shared->sides[i]->away = i > 0 || shared->outside;
