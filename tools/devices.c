@@ -9,11 +9,9 @@ static void print_device(const gpu_device_info *info)
     static const char *const kinds[] = {[GPU_DEVICE_DISCRETE] = "discrete",
                                         [GPU_DEVICE_INTEGRATED] = "integrated",
                                         [GPU_DEVICE_SOFTWARE] = "software"};
-    printf("%s  %s (%s)\n  driver        %s\n  uuid          ", info->selector, info->name,
-           kinds[info->kind], info->driver);
-    for (size_t i = 0; i < sizeof info->uuid; i++)
-        printf("%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", info->uuid[i]);
-    printf("\n  memory        %" PRIu64 " MiB, buffers up to %" PRIu64 " MiB\n",
+    printf("%s  %s (%s)\n  driver        %s\n  uuid          %s\n", info->selector, info->name,
+           kinds[info->kind], info->driver, format_uuid(info->uuid).text);
+    printf("  memory        %" PRIu64 " MiB, buffers up to %" PRIu64 " MiB\n",
            info->memory_bytes / MIB, info->max_buffer_bytes / MIB);
     printf("  groups        %u threads, %u KiB shared, subgroups of %u\n  capabilities ",
            info->max_group_threads, info->max_shared_bytes / 1024, info->subgroup_size);

@@ -160,12 +160,3 @@ gpu_status check_backend(const gpu_device *device, const char *backend, const ch
     return gpu_fail(GPU_ERR_INVALID, "this call takes a %s %s, and was given one of %s", backend,
                     what, device->info.selector);
 }
-
-uuid_text format_uuid(const uint8_t uuid[16])
-{
-    uuid_text made;
-    for (int i = 0, at = 0; i < 16; i++)
-        at += snprintf(made.text + at, sizeof made.text - (size_t)at, "%s%02x",
-                       i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", uuid[i]);
-    return made;
-}

@@ -70,10 +70,4 @@ gpu_status check_same_device(const gpu_device *device, const gpu_object *object,
  */
 gpu_status check_backend(const gpu_device *device, const char *backend, const char *what);
 
-typedef struct uuid_text {
-    char text[37];
-} uuid_text;
-
-uuid_text format_uuid(const uint8_t uuid[16]);
-
 #endif

@@ -1,4 +1,4 @@
-/* Macros and small arithmetic that the library and the tools share. */
+/* Macros and small helpers that the library and the tools share. */
 #ifndef TANDEM_CORE_UTIL_H
 #define TANDEM_CORE_UTIL_H
 
@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -52,6 +53,19 @@ static inline bool multiply_within_int64(uint64_t *value, uint64_t factor)
         return false;
     *value *= factor;
     return true;
+}
+
+typedef struct uuid_text {
+    char text[37];
+} uuid_text;
+
+static inline uuid_text format_uuid(const uint8_t uuid[16])
+{
+    uuid_text made;
+    for (int i = 0, at = 0; i < 16; i++)
+        at += snprintf(made.text + at, sizeof made.text - (size_t)at, "%s%02x",
+                       i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", uuid[i]);
+    return made;
 }
 
 #endif
