@@ -125,5 +125,6 @@ def test_bench_of_sharing(on_device, tmp_path):
         assert b"Sharing is not timed" in done.stdout
         pytest.skip("needs a card with both backends")
     assert [row["name"] for row in device["hand_off"]] == ["4 KiB", "1 MiB", "64 buffers of 4 KiB"]
+    assert all(row["host_us"] > 0 for row in device["hand_off"])
     assert all(0 < row["host_after_wait_us"] <= row["trip_us"] for row in device["hand_off"])
     assert [row["name"] for row in device["shared_fft"]] == ["c64 1024"]
