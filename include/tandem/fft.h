@@ -9,6 +9,7 @@
 #ifndef TANDEM_FFT_H
 #define TANDEM_FFT_H
 
+#include <tandem/buffer.h>
 #include <tandem/tensor.h>
 
 typedef struct fft_plan fft_plan;
@@ -18,7 +19,8 @@ typedef enum fft_direction {
     FFT_INVERSE = 2,
 } fft_direction;
 
-/* N is the product of the transformed lengths. */
+/* N is the product of the transformed lengths. As in SciPy, a cosine or sine transform of n points
+ * counts as 2n, or 2(n - 1) for DCT-I and 2(n + 1) for DST-I, and "ortho" makes it orthogonal. */
 typedef enum fft_norm {
     FFT_NORM_BACKWARD = 0, /* Inverse is scaled by 1/N. */
     FFT_NORM_ORTHO = 1,    /* Both are scaled by 1/sqrt(N). */
@@ -26,7 +28,8 @@ typedef enum fft_norm {
     FFT_NORM_NONE = 3,     /* Neither is scaled. */
 } fft_norm;
 
-/* What is computed along an axis. The vkfft and cufft engines decline all but FFT_DFT. */
+/* What is computed along an axis. Cosine and sine transforms are scipy.fft's dct and dst going
+ * forward, and its idct and idst of the same type going back. They keep real data real. */
 typedef enum fft_kind {
     FFT_DFT = 0,
     FFT_DCT1 = 1,
@@ -41,8 +44,10 @@ typedef enum fft_kind {
 
 /* How one side lies in memory. The arrays have `rank` entries and are copied by planning. */
 typedef struct fft_side {
-    /* The signal is GPU_C64 by default; a real type makes the plan real. The spectrum is by default
-     * the complex type of the signal's precision. */
+    /* The signal is GPU_C64 by default; a real type makes the plan real. The spectrum is complex,
+     * unless the signal is real and no axis is FFT_DFT, and by default has the signal's precision,
+     * or f32 for integers. Arithmetic is in f64 if either side is, else in f32. A side of u8, i8 or
+     * i16, real or complex, can only be read. */
     gpu_dtype dtype;
     /* Real and imaginary parts lie in separate arrays, each with these strides. */
     bool split;
@@ -52,13 +57,23 @@ typedef struct fft_side {
     /* How much of each transformed axis is stored, if less than all; NULL for all. What is missing
      * reads as zero and is not written. */
     const int64_t *extents;
+    /* The type of an array by which each value is multiplied, just after it is read or just before
+     * it is written; 0 for none. A real side takes a real one. */
+    gpu_dtype multiplier;
+    /* In its own elements. NULL for dense row-major over the stored extents of the transformed
+     * axes, and shared by the whole batch. */
+    const int64_t *multiplier_strides;
+    /* The names of functions, in fft_params.functions, that read or write this side's stored values
+     * in the library's place; NULL for none. See docs/fft.md. */
+    const char *load;
+    const char *store;
 } fft_side;
 
 typedef struct fft_params {
     size_t struct_size; /* Set by FFT_PARAMS(). */
     int rank;
-    /* The signal's shape. The spectrum of a real signal holds n/2 + 1 values along the last axis
-     * named in `axes`, as from numpy.fft.rfftn. */
+    /* The signal's shape. The spectrum of a real signal holds n/2 + 1 values along the last
+     * FFT_DFT axis named in `axes`, as from numpy.fft.rfftn. */
     int64_t shape[GPU_MAX_RANK];
     /* The axes to transform, negative from the end; the others are batch. A count of 0 means all.
      */
@@ -68,11 +83,19 @@ typedef struct fft_params {
     fft_norm norm;
     fft_side signal;
     fft_side spectrum;
-    /* "auto", "vendor", "vkfft" or "cufft". NULL means $TANDEM_FFT_ENGINE, else "auto". */
+    /* "auto", "native", "vendor", "vkfft" or "cufft". NULL means $TANDEM_FFT_ENGINE, else "auto".
+     */
     const char *engine;
     fft_direction only;       /* Plans one direction alone, which is quicker; 0 for both. */
     bool in_place;            /* The output replaces the input. */
     bool may_overwrite_input; /* Out of place, lets the input be spoiled where that saves a pass. */
+    /* Chooses by timing candidates on memory of its own, not by rule. That takes seconds, so the
+     * choice is remembered: see tuning.h. */
+    bool tune;
+    /* The most workspace that an execution may take, in bytes; 0 for no limit. A batch is run in
+     * parts to stay within it. */
+    size_t workspace_limit;
+    const char *functions; /* Portable source that defines the sides' `load` and `store`. */
 } fft_params;
 #define FFT_PARAMS(...) GPU_SIZED(fft_params, __VA_ARGS__)
 
@@ -80,10 +103,14 @@ typedef struct fft_params {
  * buffers, streams and threads at once.
  *
  * Errors: GPU_ERR_INVALID for a malformed problem; GPU_ERR_UNSUPPORTED if the device lacks the
- * precision or the engine declines; GPU_ERR_UNAVAILABLE if the engine is not installed. */
+ * precision or the engine declines; GPU_ERR_UNAVAILABLE if the engine is not installed;
+ * GPU_ERR_SCRATCH_LIMIT, naming the bytes needed, past `workspace_limit`; GPU_ERR_COMPILE for a
+ * fault in `functions`. */
 GPU_API gpu_status fft_plan_create(gpu_device *device, const fft_params *params, fft_plan **out);
 
 GPU_API void fft_plan_destroy(fft_plan *plan);
+
+#define FFT_USER_BUFFERS 4
 
 typedef struct fft_buffers {
     size_t struct_size; /* Set by FFT_BUFFERS(). */
@@ -97,6 +124,11 @@ typedef struct fft_buffers {
     gpu_buffer *output_imag;
     size_t input_imag_offset;
     size_t output_imag_offset;
+    /* For each side that has a multiplier. */
+    gpu_location input_multiplier;
+    gpu_location output_multiplier;
+    /* For the `load` and `store` functions. A side that has one needs no buffer above. */
+    gpu_location user[FFT_USER_BUFFERS];
 } fft_buffers;
 #define FFT_BUFFERS(...) GPU_SIZED(fft_buffers, __VA_ARGS__)
 
@@ -117,11 +149,12 @@ typedef struct fft_cost {
      * batches in many parts that fit the cache. */
     int passes;
     int staging_copies; /* Those of the passes that only move data. */
+    char engine[16];    /* "native", "vkfft" or "cufft". */
 } fft_cost;
 
 typedef struct fft_plan_info {
     size_t struct_size; /* Set by FFT_PLAN_INFO(). */
-    char engine[16];
+    char engine[16];    /* Such as "native", or "cufft+native" if forward and inverse differ. */
     /* Each side as it lies in a buffer of its own, and the size of that buffer. Setting `buffer`
      * makes it a tensor for other ops. A split side is described by one of its arrays. */
     gpu_tensor signal;

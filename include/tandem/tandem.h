@@ -16,6 +16,7 @@
 #include <tandem/base.h>
 #include <tandem/buffer.h>
 #include <tandem/cache.h>
+#include <tandem/convolution.h>
 #include <tandem/cuda.h>
 #include <tandem/device.h>
 #include <tandem/event.h>
@@ -26,6 +27,7 @@
 #include <tandem/share.h>
 #include <tandem/stream.h>
 #include <tandem/tensor.h>
+#include <tandem/tuning.h>
 
 #ifdef VK_VERSION_1_2
 #include <tandem/vulkan.h>

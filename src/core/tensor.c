@@ -5,6 +5,7 @@
 static const struct {
     const char *name;
     size_t size;
+    gpu_dtype part; /* Of a complex type. */
 } dtypes[] = {
     {"unknown", 0},
     [GPU_BOOL] = {"bool", 1},
@@ -17,9 +18,27 @@ static const struct {
     [GPU_BF16] = {"bf16", 2},
     [GPU_F32] = {"f32", 4},
     [GPU_F64] = {"f64", 8},
-    [GPU_C64] = {"c64", 8},
-    [GPU_C128] = {"c128", 16},
+    [GPU_C64] = {"c64", 8, GPU_F32},
+    [GPU_C128] = {"c128", 16, GPU_F64},
+    [GPU_C32] = {"c32", 4, GPU_F16},
+    [GPU_CBF16] = {"cbf16", 4, GPU_BF16},
+    [GPU_CI8] = {"ci8", 2, GPU_I8},
+    [GPU_CU8] = {"cu8", 2, GPU_U8},
+    [GPU_CI16] = {"ci16", 4, GPU_I16},
 };
+
+gpu_dtype dtype_part(gpu_dtype dtype)
+{
+    return (size_t)dtype < COUNT_OF(dtypes) && dtypes[dtype].part ? dtypes[dtype].part : dtype;
+}
+
+gpu_dtype dtype_complex(gpu_dtype part)
+{
+    for (size_t dtype = 1; dtype < COUNT_OF(dtypes); dtype++)
+        if (dtypes[dtype].part == part)
+            return (gpu_dtype)dtype;
+    return (gpu_dtype)0;
+}
 
 size_t gpu_dtype_size(gpu_dtype dtype)
 {

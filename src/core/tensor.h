@@ -6,15 +6,15 @@
 
 #include <tandem/tensor.h>
 
+/* The type of a complex type's parts; any other type itself. */
+gpu_dtype dtype_part(gpu_dtype dtype);
+
+/* The complex type with such parts; 0 if there is none. */
+gpu_dtype dtype_complex(gpu_dtype part);
+
 static inline bool dtype_is_complex(gpu_dtype dtype)
 {
-    return dtype == GPU_C64 || dtype == GPU_C128;
-}
-
-/* The type of a complex type's parts; any other type itself. */
-static inline gpu_dtype dtype_part(gpu_dtype dtype)
-{
-    return dtype == GPU_C64 ? GPU_F32 : dtype == GPU_C128 ? GPU_F64 : dtype;
+    return dtype_part(dtype) != dtype;
 }
 
 /* The bytes that a view reaches on either side of its offset. Both are 0 if it is empty. */
