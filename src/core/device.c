@@ -1,6 +1,7 @@
 #include "core/device.h"
 
 #include "core/stream.h"
+#include "fft/tuning.h"
 #include "kernel/builtin.h"
 
 #include <stdio.h>
@@ -10,10 +11,12 @@ static void destroy_device(gpu_object *object)
 {
     gpu_device *device = (gpu_device *)object;
     builtin_release_variants(device);
+    tuning_release(device);
     if (device->impl)
         device->backend->device_destroy(device);
     os_mutex_destroy(&device->streams_lock);
     os_mutex_destroy(&device->variants_lock);
+    os_mutex_destroy(&device->tuning_lock);
     os_mutex_destroy(&device->pinned_lock);
     os_mutex_destroy(&device->failure_lock);
 }
@@ -37,6 +40,7 @@ gpu_status device_create(const gpu_backend *backend, const gpu_device_info *info
     device->info = *info;
     os_mutex_init(&device->streams_lock);
     os_mutex_init(&device->variants_lock);
+    os_mutex_init(&device->tuning_lock);
     os_mutex_init(&device->pinned_lock);
     os_mutex_init(&device->failure_lock);
 

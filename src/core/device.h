@@ -28,6 +28,9 @@ struct gpu_device {
     os_mutex variants_lock;
     struct kernel_variant *variants;
 
+    os_mutex tuning_lock;
+    struct tuning_table *tuning; /* NULL until it has a choice. */
+
     os_mutex failure_lock;
     atomic_bool failed;
     char failure[512];
