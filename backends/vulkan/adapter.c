@@ -47,8 +47,12 @@ static void read_properties(vk_adapter *adapter)
         vk_chain(&all, &maintenance, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES);
     adapter->api.vkGetPhysicalDeviceProperties2(adapter->handle, &all);
     adapter->host_import_alignment = host.minImportedHostPointerAlignment;
-    adapter->max_buffer_size =
+    adapter->max_allocation_size =
         MIN(maintenance.maxBufferSize, adapter->properties11.maxMemoryAllocationSize);
+    /* maxBufferSize binds sparse buffers too, and AMD's drivers set it no higher than the above. */
+    VkDeviceSize sparse =
+        MIN(maintenance.maxBufferSize, adapter->properties.limits.sparseAddressSpaceSize);
+    adapter->max_sparse_size = sparse - sparse % SPARSE_GRAIN;
     adapter->api.vkGetPhysicalDeviceMemoryProperties(adapter->handle, &adapter->memory);
 }
 
@@ -58,6 +62,28 @@ static void read_features(vk_adapter *adapter)
     vk_link_features(adapter, &supported);
     adapter->api.vkGetPhysicalDeviceFeatures2(adapter->handle, &supported.head);
     vk_read_features(&supported, adapter->can);
+    if (!supported.head.features.sparseBinding)
+        adapter->max_sparse_size = 0;
+}
+
+/* On a spare queue, a binding does not wait behind the streams' work. */
+static void choose_sparse_family(vk_adapter *adapter, const VkQueueFamilyProperties *families)
+{
+    const struct {
+        uint32_t family, queues;
+    } used[] = {{adapter->compute_family, adapter->compute_queue_count},
+                {adapter->copy_family, adapter->copy_queue_count}};
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(used) && !adapter->sparse_queue_is_spare; i++) {
+        const VkQueueFamilyProperties *family = &families[used[i].family];
+        if (used[i].queues && (family->queueFlags & VK_QUEUE_SPARSE_BINDING_BIT)) {
+            found = true;
+            adapter->sparse_family = used[i].family;
+            adapter->sparse_queue_is_spare = family->queueCount > used[i].queues;
+        }
+    }
+    if (!found)
+        adapter->max_sparse_size = 0;
 }
 
 static void read_queues(vk_adapter *adapter)
@@ -78,6 +104,7 @@ static void read_queues(vk_adapter *adapter)
             adapter->copy_queue_count = MIN(family->queueCount, MAX_COPY_QUEUES);
         }
     }
+    choose_sparse_family(adapter, families);
 }
 
 gpu_status vk_limit_to_family(vk_adapter *adapter, uint32_t family)
@@ -91,6 +118,7 @@ gpu_status vk_limit_to_family(vk_adapter *adapter, uint32_t family)
     adapter->compute_family = family;
     adapter->compute_queue_count = 1;
     adapter->copy_queue_count = 0;
+    adapter->max_sparse_size = 0;
     adapter->timestamp_bits = families[family].timestampValidBits;
     return GPU_OK;
 }
@@ -186,7 +214,8 @@ void vk_describe(const vk_adapter *adapter, gpu_device_info *info)
     for (uint32_t heap = 0; heap < adapter->memory.memoryHeapCount; heap++)
         if (adapter->memory.memoryHeaps[heap].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT)
             info->memory_bytes = MAX(info->memory_bytes, adapter->memory.memoryHeaps[heap].size);
-    info->max_buffer_bytes = MIN(adapter->max_buffer_size, info->memory_bytes);
+    info->max_buffer_bytes =
+        MIN(MAX(adapter->max_allocation_size, adapter->max_sparse_size), info->memory_bytes);
 }
 
 #define LOAD_FUNCTION(name)                                                                        \

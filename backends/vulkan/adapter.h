@@ -11,6 +11,8 @@
 #define MAX_COMPUTE_QUEUES 4
 /* One for each way across the bus. */
 #define MAX_COPY_QUEUES 2
+/* A sparse buffer's size is a multiple of this, and thus of any driver's block and large page. */
+#define SPARSE_GRAIN (2 * MIB)
 
 gpu_status vk_failure(VkResult result, const char *call);
 
@@ -87,16 +89,25 @@ typedef struct vk_adapter {
     VkPhysicalDeviceVulkan12Properties properties12;
     VkPhysicalDeviceMemoryProperties memory;
     VkDeviceSize host_import_alignment;
-    VkDeviceSize max_buffer_size;
+    VkDeviceSize max_allocation_size; /* Of a buffer that is bound to one allocation. */
+    VkDeviceSize max_sparse_size;     /* 0 if none of Tandem's queues can bind sparse buffers. */
     uint32_t compute_family, compute_queue_count;
     uint32_t copy_family, copy_queue_count; /* The count is 0 without a copy engine. */
+    uint32_t sparse_family;
+    bool sparse_queue_is_spare; /* The family has one besides those that streams use. */
     uint32_t timestamp_bits;
 } vk_adapter;
+
+/* Sparse binding can slow a driver down, so it is on only where it allows larger buffers. */
+static inline bool vk_uses_sparse(const vk_adapter *adapter)
+{
+    return adapter->max_sparse_size > adapter->max_allocation_size;
+}
 
 /* Fills the adapter, or says why the device cannot be used. */
 gpu_status vk_examine(PFN_vkGetInstanceProcAddr get_function, VkInstance instance,
                       VkPhysicalDevice handle, vk_adapter *adapter);
-/* Leaves it one queue, of this family. */
+/* Leaves it one queue, of this family, and no sparse buffers. */
 gpu_status vk_limit_to_family(vk_adapter *adapter, uint32_t family);
 /* Fills in all but `backend` and `selector`. */
 void vk_describe(const vk_adapter *adapter, gpu_device_info *info);

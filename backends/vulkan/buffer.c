@@ -1,6 +1,7 @@
 /* Buffers in device memory, in pinned memory, and in the caller's own. */
 #include "vulkan/state.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #define HOST_HANDLE_TYPE VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
@@ -54,18 +55,26 @@ gpu_status vk_allocate(vk_device *device, size_t size, gpu_memory memory, vk_buf
     return GPU_OK;
 }
 
-gpu_status vk_create_external(vk_device *device, VkDeviceSize size, VkBufferUsageFlags usage,
-                              VkExternalMemoryHandleTypeFlags type, vk_buffer *buffer)
+gpu_status vk_create_unbound(vk_device *device, VkDeviceSize size, VkBufferCreateFlags flags,
+                             const void *next, vk_buffer *buffer)
 {
     uint32_t families[2];
-    buffer->usage = usage;
     VkBufferCreateInfo info = describe_buffer(&device->adapter, size, buffer, families);
-    info.pNext = &(VkExternalMemoryBufferCreateInfo){
-        VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL, type};
+    info.pNext = next;
+    info.flags = flags;
     VkBuffer handle;
     VK_TRY(device->api.vkCreateBuffer(device->handle, &info, NULL, &handle));
     buffer->handle = handle;
     return GPU_OK;
+}
+
+gpu_status vk_create_external(vk_device *device, VkDeviceSize size, VkBufferUsageFlags usage,
+                              VkExternalMemoryHandleTypeFlags type, vk_buffer *buffer)
+{
+    buffer->usage = usage;
+    VkExternalMemoryBufferCreateInfo external = {
+        VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL, type};
+    return vk_create_unbound(device, size, 0, &external, buffer);
 }
 
 gpu_status vk_bind_external(vk_device *device, vk_buffer *buffer)
@@ -121,17 +130,35 @@ void vk_free(vk_device *device, vk_buffer *buffer)
     vmaDestroyBuffer(device->allocator, buffer->handle, buffer->allocation);
     if (buffer->memory)
         device->api.vkFreeMemory(device->handle, buffer->memory, NULL);
+    if (buffer->sparse)
+        vk_free_sparse(device, buffer->sparse);
+}
+
+gpu_status vk_check_one_allocation(const vk_device *device, size_t size, const char *kind)
+{
+    if (size <= device->adapter.max_allocation_size)
+        return GPU_OK;
+    return gpu_fail(
+        GPU_ERR_UNSUPPORTED,
+        "a %s buffer must fit the largest allocation of %s, %" PRIu64 " bytes; split the data",
+        kind, device->adapter.properties.deviceName, device->adapter.max_allocation_size);
 }
 
 gpu_status vk_buffer_create(gpu_buffer *buffer)
 {
     vk_device *device = vk_device_of(buffer);
+    if (buffer->memory == GPU_MEMORY_PINNED)
+        GPU_TRY(vk_check_one_allocation(device, buffer->size, "pinned"));
     vk_buffer *impl = buffer->impl = calloc(1, sizeof *impl);
     if (!impl)
         return fail_host_memory();
-    GPU_TRY(buffer->borrowed ? import_host(device, buffer->host, buffer->size, impl)
-                             : vk_allocate(device, buffer_allocation_size(buffer), buffer->memory,
-                                           impl, &buffer->host));
+    size_t size = buffer_allocation_size(buffer);
+    if (buffer->borrowed)
+        GPU_TRY(import_host(device, buffer->host, buffer->size, impl));
+    else if (size > device->adapter.max_allocation_size)
+        GPU_TRY(vk_allocate_sparse(device, size, impl));
+    else
+        GPU_TRY(vk_allocate(device, size, buffer->memory, impl, &buffer->host));
     buffer->address = impl->address;
     return GPU_OK;
 }

@@ -5,6 +5,8 @@
 
 #define COMPUTE VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
 #define TRANSFER VK_PIPELINE_STAGE_TRANSFER_BIT
+/* Some NVIDIA drivers misplace a long fill that does not start at a multiple of this. */
+#define FILL_ALIGNMENT 16
 
 gpu_status vk_create_pool(vk_device *device, uint32_t family, VkCommandPoolCreateFlags flags,
                           VkCommandPool *pool)
@@ -78,6 +80,12 @@ gpu_status vk_end_commands(vk_device *device, vk_recorder *recorder, bool host_r
     return GPU_OK;
 }
 
+/* The parts of a copy or fill are disjoint, so they need no barriers between them. */
+static VkDeviceSize next_part(const vk_device *device, VkDeviceSize offset, VkDeviceSize left)
+{
+    return MIN(left, device->part_bytes - (offset & (device->part_bytes - 1)));
+}
+
 gpu_status vk_copy(gpu_stream *stream, gpu_location target, gpu_location source, size_t size,
                    bool bulk)
 {
@@ -88,8 +96,13 @@ gpu_status vk_copy(gpu_stream *stream, gpu_location target, gpu_location source,
     vk_recorder *recorder;
     GPU_TRY(vk_stream_recorder(stream, &recorder));
     order(device, recorder, TRANSFER);
-    VkBufferCopy region = {from->offset + source.offset, to->offset + target.offset, size};
-    device->api.vkCmdCopyBuffer(recorder->commands, from->handle, to->handle, 1, &region);
+    VkBufferCopy part;
+    for (size_t done = 0; done < size; done += part.size) {
+        part.srcOffset = from->offset + source.offset + done;
+        part.dstOffset = to->offset + target.offset + done;
+        part.size = next_part(device, part.dstOffset, size - done);
+        device->api.vkCmdCopyBuffer(recorder->commands, from->handle, to->handle, 1, &part);
+    }
     return GPU_OK;
 }
 
@@ -100,8 +113,13 @@ gpu_status vk_fill(gpu_stream *stream, gpu_location target, size_t size, uint32_
     GPU_TRY(vk_stream_recorder(stream, &recorder));
     order(device, recorder, TRANSFER);
     const vk_buffer *to = target.buffer->impl;
-    device->api.vkCmdFillBuffer(recorder->commands, to->handle, to->offset + target.offset, size,
-                                word);
+    for (VkDeviceSize at = to->offset + target.offset, end = at + size, part; at < end;
+         at += part) {
+        part = next_part(device, at, end - at);
+        if (at % FILL_ALIGNMENT)
+            part = MIN(part, FILL_ALIGNMENT - at % FILL_ALIGNMENT);
+        device->api.vkCmdFillBuffer(recorder->commands, to->handle, at, part, word);
+    }
     return GPU_OK;
 }
 

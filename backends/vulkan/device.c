@@ -7,6 +7,8 @@
 #define MAX_PUSH_BYTES 256
 /* Buffers of over half a block get memory of their own, which goes back to the driver with them. */
 #define MEMORY_BLOCK_BYTES (64 * MIB)
+/* Some drivers hold the size of a copy or a fill in a signed 32-bit integer. */
+#define MAX_PART_BYTES GIB
 
 static void use_handle(vk_device *device, VkDevice handle)
 {
@@ -19,19 +21,41 @@ static void use_handle(vk_device *device, VkDevice handle)
     os_unlock(lock);
 }
 
+static uint32_t spare_queues(const vk_adapter *adapter, uint32_t family)
+{
+    return vk_uses_sparse(adapter) && adapter->sparse_queue_is_spare &&
+           family == adapter->sparse_family;
+}
+
+/* A spare queue follows the streams' in its family. Without one, the last of theirs serves. */
+static void find_sparse_queue(vk_device *device)
+{
+    const vk_adapter *adapter = &device->adapter;
+    bool computes = adapter->sparse_family == adapter->compute_family;
+    uint32_t used = computes ? adapter->compute_queue_count : adapter->copy_queue_count;
+    if (adapter->sparse_queue_is_spare) {
+        device->api.vkGetDeviceQueue(device->handle, adapter->sparse_family, used,
+                                     &device->spare.handle);
+        device->sparse_queue = &device->spare;
+    } else {
+        device->sparse_queue = computes ? &device->compute[used - 1] : &device->copy[used - 1];
+    }
+}
+
 static gpu_status create_handle(vk_device *device)
 {
     const vk_adapter *adapter = &device->adapter;
-    static const float priorities[MAX_COMPUTE_QUEUES] = {1, 1, 1, 1};
+    static const float priorities[MAX_COMPUTE_QUEUES + 1] = {1, 1, 1, 1, 1};
     const VkDeviceQueueCreateInfo queues[] = {
         {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, NULL, 0, adapter->compute_family,
-         adapter->compute_queue_count, priorities},
+         adapter->compute_queue_count + spare_queues(adapter, adapter->compute_family), priorities},
         {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, NULL, 0, adapter->copy_family,
-         adapter->copy_queue_count, priorities},
+         adapter->copy_queue_count + spare_queues(adapter, adapter->copy_family), priorities},
     };
     vk_feature_chain features;
     vk_link_features(adapter, &features);
     vk_write_features(&features, adapter->can);
+    features.head.features.sparseBinding = vk_uses_sparse(adapter);
     const char *extensions[EXTENSION_ENABLED_COUNT];
     VkDeviceCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
@@ -49,6 +73,8 @@ static gpu_status create_handle(vk_device *device)
                                      &device->compute[i].handle);
     for (uint32_t i = 0; i < adapter->copy_queue_count; i++)
         device->api.vkGetDeviceQueue(handle, adapter->copy_family, i, &device->copy[i].handle);
+    if (vk_uses_sparse(adapter))
+        find_sparse_queue(device);
     return GPU_OK;
 }
 
@@ -110,12 +136,16 @@ gpu_status vk_device_start(gpu_device *owner, const vk_adapter *adapter,
     if (!device)
         return fail_host_memory();
     device->adapter = *adapter;
+    device->part_bytes = MAX_PART_BYTES;
+    while (device->part_bytes > adapter->max_allocation_size)
+        device->part_bytes /= 2;
     /* On an H100, vkCmdCopyBuffer reaches little over a quarter of the memory's rate. */
     owner->copies_by_kernel = owner->info.kind == GPU_DEVICE_DISCRETE;
     for (int i = 0; i < MAX_COMPUTE_QUEUES; i++)
         init_queue(&device->compute[i]);
     for (int i = 0; i < MAX_COPY_QUEUES; i++)
         init_queue(&device->copy[i]);
+    init_queue(&device->spare);
     GPU_TRY(borrowed ? borrow_handle(device, borrowed) : create_handle(device));
     GPU_TRY(create_allocator(device));
 
@@ -135,7 +165,7 @@ gpu_status vk_device_create(gpu_device *owner, size_t index)
     return vk_device_start(owner, vk_adapter_at(index), NULL);
 }
 
-static void wait_for_queue(vk_device *device, vk_queue *queue)
+void vk_wait_for_queue(vk_device *device, vk_queue *queue)
 {
     queue->lock(queue->user);
     device->api.vkQueueWaitIdle(queue->handle);
@@ -145,9 +175,9 @@ static void wait_for_queue(vk_device *device, vk_queue *queue)
 void vk_wait_for_queues(vk_device *device)
 {
     for (uint32_t i = 0; i < device->adapter.compute_queue_count; i++)
-        wait_for_queue(device, &device->compute[i]);
+        vk_wait_for_queue(device, &device->compute[i]);
     for (uint32_t i = 0; i < device->adapter.copy_queue_count; i++)
-        wait_for_queue(device, &device->copy[i]);
+        vk_wait_for_queue(device, &device->copy[i]);
 }
 
 void vk_device_destroy(gpu_device *owner)
@@ -163,6 +193,7 @@ void vk_device_destroy(gpu_device *owner)
         os_mutex_destroy(&device->compute[i].mutex);
     for (int i = 0; i < MAX_COPY_QUEUES; i++)
         os_mutex_destroy(&device->copy[i].mutex);
+    os_mutex_destroy(&device->spare.mutex);
     free(device);
 }
 

@@ -31,6 +31,7 @@ typedef struct vk_shared {
 static gpu_status begin(gpu_buffer *buffer, VkBufferUsageFlags usage, VkMemoryRequirements *needs)
 {
     vk_device *device = vk_device_of(buffer);
+    GPU_TRY(vk_check_one_allocation(device, buffer->size, "shared"));
     if ((usage & ~CORE_USAGE) && !device->borrowed)
         return gpu_fail(GPU_ERR_UNSUPPORTED,
                         "the usage 0x%x is of an extension; wrap a device that has it enabled",

@@ -33,6 +33,12 @@ typedef struct vk_device {
     vk_queue compute[MAX_COMPUTE_QUEUES];
     vk_queue copy[MAX_COPY_QUEUES];
     atomic_uint streams_made;
+
+    /* The most that one copy, fill or allocation of a sparse buffer covers; a power of two. */
+    VkDeviceSize part_bytes;
+    vk_queue spare;
+    vk_queue *sparse_queue;        /* One of those above, if vk_uses_sparse(). */
+    _Atomic uint64_t sparse_bytes; /* Of the sparse address space, in use. */
 } vk_device;
 
 static inline vk_device *vk_device_of(const void *handle)
@@ -46,6 +52,7 @@ extern const share_ops vk_share_ops;
 /* On the caller's device, or for NULL on a new one. */
 gpu_status vk_device_start(gpu_device *owner, const vk_adapter *adapter,
                            const gpu_vulkan_device *borrowed);
+void vk_wait_for_queue(vk_device *device, vk_queue *queue);
 void vk_wait_for_queues(vk_device *device);
 
 /* A timeline at 0, which can be exported as these kinds of handle. */
@@ -56,14 +63,19 @@ void vk_destroy_timeline(gpu_device *owner, VkSemaphore semaphore);
 typedef struct vk_buffer {
     VkBuffer handle;
     VmaAllocation allocation;
-    VkDeviceMemory memory; /* In place of an allocation, for memory that is imported or shared. */
-    VkDeviceSize offset;   /* Of the first byte, within a pinned page or the caller's buffer. */
+    VkDeviceMemory memory;    /* In place of an allocation, if it is imported or shared. */
+    struct vk_sparse *sparse; /* In place of either, for a buffer past one allocation. */
+    VkDeviceSize offset;      /* Of the first byte, within a pinned page or the caller's buffer. */
     VkDeviceAddress address;
     VkBufferUsageFlags usage;
     bool one_family; /* Only the compute queues may use it, and not the copy engines. */
 } vk_buffer;
 
 #define BUFFER_USAGE (GPU_VULKAN_BUFFER_USAGE | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT)
+
+/* Creates the VkBuffer, with the `usage` that is set and no memory yet. */
+gpu_status vk_create_unbound(vk_device *device, VkDeviceSize size, VkBufferCreateFlags flags,
+                             const void *next, vk_buffer *buffer);
 
 /* Creates a buffer for memory of this kind of handle, and binds such memory to it. */
 gpu_status vk_create_external(vk_device *device, VkDeviceSize size, VkBufferUsageFlags usage,
@@ -75,6 +87,12 @@ void vk_free_shared(gpu_buffer *buffer);
 gpu_status vk_allocate(vk_device *device, size_t size, gpu_memory memory, vk_buffer *buffer,
                        void **host);
 void vk_free(vk_device *device, vk_buffer *buffer);
+
+/* GPU_ERR_UNSUPPORTED past one allocation, for a `kind` of buffer that cannot be sparse. */
+gpu_status vk_check_one_allocation(const vk_device *device, size_t size, const char *kind);
+/* After a failure too, vk_free() frees what this made. */
+gpu_status vk_allocate_sparse(vk_device *device, size_t size, vk_buffer *buffer);
+void vk_free_sparse(vk_device *device, struct vk_sparse *sparse);
 
 /* Where the commands of a stream or a graph are written. */
 typedef struct vk_recorder {

@@ -30,8 +30,8 @@ typedef struct gpu_location {
 
 /* Allocates a buffer with undefined contents. Release it with gpu_buffer_destroy().
  *
- * Errors: GPU_ERR_UNSUPPORTED past the device's largest buffer, or for host memory that the driver
- * will not pin; GPU_ERR_NO_MEMORY. */
+ * Errors: GPU_ERR_UNSUPPORTED past the device's largest buffer, for a pinned buffer past Vulkan's
+ * largest allocation, or for host memory that the driver will not pin; GPU_ERR_NO_MEMORY. */
 GPU_API gpu_status gpu_buffer_create(gpu_device *device, const gpu_buffer_params *params,
                                      gpu_buffer **out);
 

@@ -31,7 +31,8 @@ typedef struct gpu_shared_params {
  * Release each handle with gpu_buffer_destroy(). Both sides last until both are released.
  *
  * Errors: GPU_ERR_INVALID if the UUIDs differ; GPU_ERR_UNSUPPORTED without GPU_CAP_SHARE, past
- * either device's largest buffer, or if a driver refuses; GPU_ERR_NO_MEMORY. */
+ * either device's largest buffer or Vulkan's largest allocation, or if a driver refuses;
+ * GPU_ERR_NO_MEMORY. */
 GPU_API gpu_status gpu_shared_create(gpu_device *device, gpu_device *twin,
                                      const gpu_shared_params *params, gpu_buffer **on_device,
                                      gpu_buffer **on_twin);
