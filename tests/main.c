@@ -15,7 +15,8 @@
 #define GROUPS(X)                                                                                  \
     X(device) X(buffer) X(stream) X(graph) X(lint) X(kernel) X(subset) X(math) X(cache) X(nvrtc)   \
     X(ops) X(fft_shapes) X(fft_layouts) X(fft_cases) X(fft_plans) X(fft_refusals)                  \
-    X(share) X(share_order) X(share_export) X(share_faults) X(adopt_vulkan) X(adopt_cuda)
+    X(share) X(share_order) X(share_export) X(share_faults) X(adopt_vulkan) X(adopt_cuda)      \
+    X(tuning) X(sparse)
 /* clang-format on */
 
 #define DECLARE_GROUP(name) extern const test_case name##_tests[];
