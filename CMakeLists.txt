@@ -44,7 +44,7 @@ find_package(Threads REQUIRED)
 include(cmake/embed.cmake)
 
 # The tests link these objects, so as to reach what the shared library hides.
-file(GLOB sources CONFIGURE_DEPENDS src/*/*.c backends/share/*.c)
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/fft/*/*.c backends/share/*.c)
 add_library(tandem_objects OBJECT ${sources} backends/backends.c backends/left_out.c)
 set_source_files_properties(backends/left_out.c PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
 target_include_directories(tandem_objects PUBLIC include src backends)

@@ -75,6 +75,8 @@ gpu_status cuda_describe(int ordinal, gpu_device_info *info)
         .memory_bytes = memory,
         .max_buffer_bytes = memory,
         .max_shared_bytes = attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
+        .max_large_shared_bytes =
+            attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
         .max_group_threads = attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
     };
     for (int axis = 0; axis < 3; axis++) {

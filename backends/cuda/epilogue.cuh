@@ -6,7 +6,13 @@
 #define TANDEM_IN_PLACE
 #endif
 
-extern "C" __global__ void __launch_bounds__(GROUP_THREADS)
+#if TANDEM_RESIDENT_GROUPS
+#define TANDEM_BOUNDS __launch_bounds__(GROUP_THREADS, TANDEM_RESIDENT_GROUPS)
+#else
+#define TANDEM_BOUNDS __launch_bounds__(GROUP_THREADS)
+#endif
+
+extern "C" __global__ void TANDEM_BOUNDS
     tandem_entry(const TANDEM_IN_PLACE TandemParams tandem_params, uvec3 tandem_first_group)
 {
     tandem_main(tandem_params, tandem_first_group);

@@ -39,7 +39,12 @@ static gpu_status check_function(gpu_kernel *kernel, CUfunction function)
         return gpu_fail(GPU_ERR_UNSUPPORTED,
                         "its registers or launch bounds allow %d threads in a group, not %u",
                         threads, size[0] * size[1] * size[2]);
-    return kernel_check_resources(kernel, (uint64_t)shared);
+    GPU_TRY(kernel_check_resources(kernel, (uint64_t)shared + kernel->large_shared_bytes));
+    if (!kernel->large_shared_bytes)
+        return GPU_OK;
+    return CUDA_CALL(kernel,
+                     cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                        (int)kernel->large_shared_bytes));
 }
 
 gpu_status cuda_kernel_create(gpu_kernel *kernel, const kernel_code *code)
@@ -87,6 +92,6 @@ gpu_status cuda_dispatch(gpu_stream *stream, gpu_kernel *kernel, const kernel_di
     const uint32_t *groups = dispatch->groups, *threads = kernel->group_size;
     return CUDA_CALL(stream,
                      cuLaunchKernel(((const cuda_kernel *)kernel->impl)->function, groups[0],
-                                    groups[1], groups[2], threads[0], threads[1], threads[2], 0,
+                                    groups[1], groups[2], threads[0], threads[1], threads[2], kernel->large_shared_bytes,
                                     cuda_stream_handle(stream), NULL, size ? arguments : NULL));
 }

@@ -27,7 +27,7 @@
     X(cuLaunchKernel) X(cuCtxGetDevice) X(cuStreamGetCtx) X(cuStreamIsCapturing)                   \
     X(cuPointerGetAttributes) X(cuImportExternalMemory) X(cuExternalMemoryGetMappedBuffer)         \
     X(cuDestroyExternalMemory) X(cuImportExternalSemaphore) X(cuDestroyExternalSemaphore)          \
-    X(cuWaitExternalSemaphoresAsync) X(cuSignalExternalSemaphoresAsync)
+    X(cuWaitExternalSemaphoresAsync) X(cuSignalExternalSemaphoresAsync) X(cuFuncSetAttribute)
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
     X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)  \

@@ -8,6 +8,10 @@ typedef unsigned long long uint64_t;
 typedef uint64_t gpu_address;
 
 #define shared __shared__
+#define LARGE_SHARED(type, name, length) \
+    static_assert(sizeof(type) * (length) <= TANDEM_LARGE_SHARED_BYTES, \
+                  "the array is larger than large_shared_bytes"); \
+    extern __shared__ type name[]
 #define INOUT(type) type &
 #define INOUT_ARRAY(type, name, length) type(&name)[length]
 #define UNROLL _Pragma("unroll")
@@ -132,6 +136,22 @@ TANDEM_DEFINE_ACCESS(f32, float, float)
 TANDEM_DEFINE_ACCESS(f32x2, vec2, vec2)
 TANDEM_DEFINE_ACCESS(f32x4, vec4, vec4)
 
+// Loads that may pass stores and barriers.
+#define TANDEM_DEFINE_FIXED(name, T) \
+    T load_fixed_##name(gpu_address base, uint64_t index) \
+    { \
+        return __ldg(tandem_element<T>(base, index)); \
+    }
+#define TANDEM_DEFINE_FIXED_PAIR(name, Stored, Value) \
+    Value load_fixed_##name(gpu_address base, uint64_t index) \
+    { \
+        Stored pair = __ldg(tandem_element<Stored>(base, index)); \
+        return Value(pair.x, pair.y); \
+    }
+TANDEM_DEFINE_FIXED(i32, int)
+TANDEM_DEFINE_FIXED(f32, float)
+TANDEM_DEFINE_FIXED_PAIR(f32x2, float2, vec2)
+
 uint f32_bits(float value) { return __float_as_uint(value); }
 float f32_from_bits(uint bits) { return __uint_as_float(bits); }
 uint bit_count(uint bits) { return __popc(bits); }
@@ -157,6 +177,8 @@ float f16_from_bits(uint bits)
 TANDEM_DEFINE_VECTORS(dvec, double)
 TANDEM_DEFINE_ACCESS(f64, double, double)
 TANDEM_DEFINE_ACCESS(f64x2, dvec2, dvec2)
+TANDEM_DEFINE_FIXED(f64, double)
+TANDEM_DEFINE_FIXED_PAIR(f64x2, double2, dvec2)
 uint64_t f64_bits(double value) { return __double_as_longlong(value); }
 double f64_from_bits(uint64_t bits) { return __longlong_as_double(bits); }
 double round_even(double value) { return rint(value); }

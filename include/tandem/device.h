@@ -38,6 +38,8 @@ typedef struct gpu_device_info {
     uint32_t max_group_threads; /* Threads of one group, in all. */
     uint32_t max_group_size[3];
     uint32_t max_group_count[3]; /* Of one dispatch. Portable kernels may launch more. */
+    /* Shared memory of a group that has a LARGE_SHARED array; no less than max_shared_bytes. */
+    uint32_t max_large_shared_bytes;
 } gpu_device_info;
 #define GPU_DEVICE_INFO() GPU_SIZED(gpu_device_info, )
 

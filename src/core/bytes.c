@@ -1,6 +1,5 @@
 #include "core/bytes.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,18 +38,22 @@ void bytes_add_text(bytes *run, const char *text)
     bytes_add(run, text, strlen(text));
 }
 
+void bytes_print_list(bytes *run, const char *format, va_list arguments)
+{
+    va_list copy;
+    va_copy(copy, arguments);
+    size_t length = (size_t)vsnprintf(NULL, 0, format, copy);
+    va_end(copy);
+    char *room = bytes_extend(run, length);
+    if (room)
+        vsnprintf(room, length + 1, format, arguments);
+}
+
 void bytes_print(bytes *run, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
-    va_end(arguments);
-
-    char *room = bytes_extend(run, length);
-    if (!room)
-        return;
-    va_start(arguments, format);
-    vsnprintf(room, length + 1, format, arguments);
+    bytes_print_list(run, format, arguments);
     va_end(arguments);
 }
 

@@ -4,6 +4,8 @@
 
 #include "core/error.h"
 
+#include <stdarg.h>
+
 /* Starts as all zero. After running out of memory it ignores additions, so that a caller can make
  * many and check once. */
 typedef struct bytes {
@@ -18,6 +20,7 @@ void *bytes_extend(bytes *run, size_t size);
 void bytes_add(bytes *run, const void *data, size_t size);
 void bytes_add_text(bytes *run, const char *text);
 void bytes_print(bytes *run, const char *format, ...) PRINTF_LIKE(2, 3);
+void bytes_print_list(bytes *run, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 void bytes_free(bytes *run);
 
 static inline gpu_status bytes_check(const bytes *run)

@@ -27,6 +27,10 @@ typedef enum os_global {
 
 os_mutex *os_global_mutex(os_global which);
 
+/* Calls `task` for each index below `count`, on this thread and as many more as there are cores
+ * for, and returns when all are done. */
+void os_run_parallel(void (*task)(void *context, size_t index), void *context, size_t count);
+
 uint64_t os_now_ns(void);
 void os_sleep_ns(uint64_t duration);
 

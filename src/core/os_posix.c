@@ -20,6 +20,9 @@
 #endif
 
 #define NS_PER_SECOND 1000000000u
+#define MAX_WORKERS 15
+/* Compilers recurse deeply, and some systems give a thread little. */
+#define WORKER_STACK_BYTES (8u << 20)
 
 _Static_assert(sizeof(pthread_mutex_t) <= sizeof(os_mutex), "os_mutex is too small");
 
@@ -72,6 +75,39 @@ os_mutex *os_global_mutex(os_global which)
 {
     pthread_once(&globals_once, init_globals);
     return &global_mutexes[which];
+}
+
+typedef struct task_list {
+    void (*task)(void *context, size_t index);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+} task_list;
+
+static void *take_tasks(void *argument)
+{
+    task_list *list = argument;
+    for (size_t index = list->next++; index < list->count; index = list->next++)
+        list->task(list->context, index);
+    return NULL;
+}
+
+void os_run_parallel(void (*task)(void *context, size_t index), void *context, size_t count)
+{
+    task_list list = {task, context, count};
+    long cores = count > 1 ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, WORKER_STACK_BYTES);
+    pthread_t workers[MAX_WORKERS];
+    size_t started = 0;
+    while (started < MAX_WORKERS && started + 1 < count && (long)started + 1 < cores &&
+           pthread_create(&workers[started], &attributes, take_tasks, &list) == 0)
+        started++;
+    pthread_attr_destroy(&attributes);
+    take_tasks(&list);
+    while (started)
+        pthread_join(workers[--started], NULL);
 }
 
 uint64_t os_now_ns(void)

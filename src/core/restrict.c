@@ -50,7 +50,7 @@ static gpu_status lower_limit(gpu_device_info *info, const char *item, size_t le
         uint32_t *fields;
         size_t count;
     } limits[] = {
-        {"shared", 16384, &info->max_shared_bytes, 1},
+        {"shared", 16384, &info->max_large_shared_bytes, 1},
         {"threads", 128, &info->max_group_threads, 1},
         {"groups", 1, info->max_group_count, 3},
     };
@@ -89,8 +89,10 @@ static gpu_status apply_list(gpu_device_info *info, const char *variable,
 
 gpu_status restrict_device_info(gpu_device_info *info)
 {
+    info->max_large_shared_bytes = MAX(info->max_large_shared_bytes, info->max_shared_bytes);
     GPU_TRY(apply_list(info, "TANDEM_DISABLE", disable));
     GPU_TRY(apply_list(info, "TANDEM_LIMITS", lower_limit));
+    info->max_shared_bytes = MIN(info->max_shared_bytes, info->max_large_shared_bytes);
     for (int axis = 0; axis < 3; axis++)
         info->max_group_size[axis] = MIN(info->max_group_size[axis], info->max_group_threads);
     if (!(info->capabilities & GPU_CAP_SUBGROUPS))

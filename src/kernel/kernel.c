@@ -29,10 +29,12 @@ gpu_status kernel_check_resources(const gpu_kernel *kernel, uint64_t shared_byte
                         "%u x %u x %u by axis",
                         size[0], size[1], size[2], info->max_group_threads, most[0], most[1],
                         most[2]);
-    if (shared_bytes > info->max_shared_bytes)
+    uint32_t most_shared =
+        kernel->large_shared_bytes ? info->max_large_shared_bytes : info->max_shared_bytes;
+    if (shared_bytes > most_shared)
         return gpu_fail(GPU_ERR_UNSUPPORTED,
                         "it uses %" PRIu64 " bytes of shared memory; the device has %u",
-                        shared_bytes, info->max_shared_bytes);
+                        shared_bytes, most_shared);
     return GPU_OK;
 }
 
@@ -73,6 +75,11 @@ static gpu_status check_params(const gpu_device *device, const gpu_kernel_params
     if (language != GPU_LANGUAGE_PORTABLE && (params->defines || params->relaxed_math))
         return gpu_fail(GPU_ERR_INVALID, "defines and relaxed_math are for portable source, not %s",
                         language_names[language]);
+    if (language != GPU_LANGUAGE_PORTABLE &&
+        (params->large_shared_bytes || params->resident_groups))
+        return gpu_fail(GPU_ERR_INVALID,
+                        "large_shared_bytes and resident_groups are for portable source, not %s",
+                        language_names[language]);
     return GPU_OK;
 }
 
@@ -86,7 +93,8 @@ static gpu_status compile(gpu_kernel *kernel, const gpu_kernel_params *params, b
         kernel->group_size[axis] = MAX(size[axis], 1);
     if (!size[0] && !size[1] && !size[2])
         kernel->group_size[0] = DEFAULT_GROUP_THREADS;
-    GPU_TRY(kernel_check_resources(kernel, 0));
+    kernel->large_shared_bytes = params->large_shared_bytes;
+    GPU_TRY(kernel_check_resources(kernel, kernel->large_shared_bytes));
 
     bytes_add(source, params->source,
               params->source_size ? params->source_size : strlen(params->source));
@@ -99,26 +107,20 @@ static gpu_status compile(gpu_kernel *kernel, const gpu_kernel_params *params, b
     return kernel->object.device->backend->kernel_create(kernel, &code);
 }
 
-gpu_status gpu_kernel_create(gpu_device *device, const gpu_kernel_params *params, gpu_kernel **out)
+static gpu_status create(gpu_device *device, const gpu_kernel_params *params, bool generated,
+                         gpu_kernel **out)
 {
-    REQUIRE(out);
-    *out = NULL;
-    REQUIRE(device);
-    REQUIRE(params);
-    gpu_kernel_params wanted;
-    GPU_TRY(READ_SIZED(gpu_kernel_params, &wanted, params));
-    GPU_TRY(device_check(device));
-
     gpu_kernel *kernel = object_create(device, sizeof *kernel, destroy_kernel);
     if (!kernel)
         return fail_host_memory();
-    snprintf(kernel->name, sizeof kernel->name, "%s", wanted.name ? wanted.name : "unnamed");
-    kernel->language = wanted.language;
+    snprintf(kernel->name, sizeof kernel->name, "%s", params->name ? params->name : "unnamed");
+    kernel->language = params->language;
+    kernel->generated = generated;
 
     bytes source = {0}, assembled = {0};
     /* Compilers read numbers by the locale. */
     void *locale = os_locale_use_c();
-    gpu_status status = compile(kernel, &wanted, &source, &assembled);
+    gpu_status status = compile(kernel, params, &source, &assembled);
     os_locale_restore(locale);
     bytes_free(&source);
     bytes_free(&assembled);
@@ -129,6 +131,46 @@ gpu_status gpu_kernel_create(gpu_device *device, const gpu_kernel_params *params
     }
     *out = kernel;
     return GPU_OK;
+}
+
+gpu_status gpu_kernel_create(gpu_device *device, const gpu_kernel_params *params, gpu_kernel **out)
+{
+    REQUIRE(out);
+    *out = NULL;
+    REQUIRE(device);
+    REQUIRE(params);
+    gpu_kernel_params wanted;
+    GPU_TRY(READ_SIZED(gpu_kernel_params, &wanted, params));
+    GPU_TRY(device_check(device));
+    return create(device, &wanted, false, out);
+}
+
+typedef struct kernel_batch {
+    gpu_device *device;
+    const gpu_kernel_params *params;
+    gpu_kernel **kernels;
+    /* A message belongs to its thread, so the first failure's is carried over. */
+    atomic_bool failed;
+    gpu_status status;
+    char message[ERROR_CAPACITY];
+} kernel_batch;
+
+static void create_one(void *context, size_t index)
+{
+    kernel_batch *batch = context;
+    gpu_status status = create(batch->device, &batch->params[index], true, &batch->kernels[index]);
+    if (status != GPU_OK && !atomic_exchange(&batch->failed, true)) {
+        batch->status = status;
+        snprintf(batch->message, sizeof batch->message, "%s", gpu_last_error());
+    }
+}
+
+gpu_status kernels_create_generated(gpu_device *device, const gpu_kernel_params *params,
+                                    size_t count, gpu_kernel **out)
+{
+    kernel_batch batch = {device, params, out};
+    os_run_parallel(create_one, &batch, count);
+    return batch.failed ? gpu_fail(batch.status, "%s", batch.message) : GPU_OK;
 }
 
 void gpu_kernel_destroy(gpu_kernel *kernel)

@@ -97,7 +97,7 @@ static bool is_shared(const char *source, token name)
 {
     bool in_declaration = false;
     for (token at = first_token(source); at.text < name.text; at = next_token(at)) {
-        in_declaration = token_is(at, "shared") || (in_declaration && !token_is(at, ";"));
+        in_declaration = token_among(at, "shared LARGE_SHARED") || (in_declaration && !token_is(at, ";"));
         if (in_declaration && tokens_equal(at, name))
             return true;
     }
@@ -231,7 +231,7 @@ static uint64_t capabilities_used(token at)
         return GPU_CAP_ATOMIC64 | GPU_CAP_F64;
     bool is_f64 = at.kind == TOKEN_NUMBER
                       ? token_is(number_suffix(at), "lf")
-                      : token_among(at, "double dvec* load_f64* store_f64* f64_*");
+                      : token_among(at, "double dvec* load_f64* load_fixed_f64* store_f64* f64_*");
     return is_f64 ? GPU_CAP_F64 : 0;
 }
 

@@ -69,13 +69,17 @@ gpu_status assemble_portable(const gpu_kernel *kernel, const gpu_kernel_params *
     const gpu_device *device = kernel->object.device;
     const char *fields = params->fields ? params->fields : "";
     add_settings(text, kernel, fields);
+    bytes_print(text, "#define TANDEM_LARGE_SHARED_BYTES %uu\n#define TANDEM_RESIDENT_GROUPS %u\n",
+                params->large_shared_bytes, params->resident_groups);
     bytes_add_text(text, device->backend->prelude);
     bytes_add_text(text, common_prelude_text);
 
     size_t defines_start = text->size;
     GPU_TRY(add_defines(text, params->defines ? params->defines : ""));
     GPU_TRY(bytes_check(text));
-    GPU_TRY(check_portable(device, fields, text->data + defines_start, source));
+    /* The lint would take most of a cached plan's time. */
+    if (!kernel->generated || os_variable("TANDEM_VALIDATE"))
+        GPU_TRY(check_portable(device, fields, text->data + defines_start, source));
     bytes_print(text, "#line 1\n%s\n%s", source, device->backend->epilogue);
     return bytes_check(text);
 }

@@ -17,6 +17,7 @@
 layout(local_size_x = GROUP_SIZE_X, local_size_y = GROUP_SIZE_Y, local_size_z = GROUP_SIZE_Z) in;
 
 #define gpu_address uint64_t
+#define LARGE_SHARED(type, name, length) shared type name[length]
 #define INOUT(type) inout type
 #define INOUT_ARRAY(type, name, length) inout type name[length]
 #define UNROLL [[unroll]]
@@ -62,6 +63,18 @@ TANDEM_DEFINE_ACCESS(f32, float, float, 4)
 TANDEM_DEFINE_ACCESS(f32x2, vec2, vec2, 8)
 TANDEM_DEFINE_ACCESS(f32x4, vec4, vec4, 16)
 
+// Loads that may pass stores and barriers.
+#define TANDEM_DEFINE_FIXED(name, T, size) \
+    layout(buffer_reference, std430, buffer_reference_align = size) \
+    restrict readonly buffer TandemFixed_##name { T value; }; \
+    T load_fixed_##name(gpu_address base, uint64_t index) \
+    { \
+        return TandemFixed_##name(base + index * size).value; \
+    }
+TANDEM_DEFINE_FIXED(i32, int, 4)
+TANDEM_DEFINE_FIXED(f32, float, 4)
+TANDEM_DEFINE_FIXED(f32x2, vec2, 8)
+
 uint f32_bits(float value) { return floatBitsToUint(value); }
 float f32_from_bits(uint bits) { return uintBitsToFloat(bits); }
 uint bit_count(uint bits) { return uint(bitCount(bits)); }
@@ -70,6 +83,8 @@ uint bit_count(uint bits) { return uint(bitCount(bits)); }
 #if HAS_F64
 TANDEM_DEFINE_ACCESS(f64, double, double, 8)
 TANDEM_DEFINE_ACCESS(f64x2, dvec2, dvec2, 16)
+TANDEM_DEFINE_FIXED(f64, double, 8)
+TANDEM_DEFINE_FIXED(f64x2, dvec2, 16)
 uint64_t f64_bits(double value) { return doubleBitsToUint64(value); }
 double f64_from_bits(uint64_t bits) { return uint64BitsToDouble(bits); }
 #endif

@@ -1,0 +1,89 @@
+/* Bluestein's algorithm. As 2kn = k^2 + n^2 - (k - n)^2, a DFT of any length is a convolution with
+ * the conjugate of the chirp exp(-pi i n^2 / N), between two multiplications by that chirp.
+ *
+ * The convolution need only be as long as the stored inputs and outputs together, which for a real
+ * transform is 3N/2. */
+#include "fft/native/filter.h"
+
+#include "fft/native/tables.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { CONJUGATE };
+
+/* Squares in two steps, so that nothing overflows for any length that fits a device. */
+static const char *compute_chirp(writer *out, const layer *self, const site *where, const char *value)
+{
+    int64_t order = 2 * self->length;
+    const char *n = let(out, "uint64_t", "n", "uint64_t(%s)", where->index[self->axis]);
+    const char *high =
+        let(out, "uint64_t", "high", "rem(%s * (%s >> 20), %" PRId64 "ul) << 20", n, n, order);
+    const char *root = root_of_unity(
+        out, order, order,
+        phrase(out, "%s(rem(%s + %s * (%s & 0xffffful), %" PRId64 "ul))", out->index, high, n, n, order));
+    return phrase(out, "%s(%s) * %s.x", self->settings[CONJUGATE] ? "fft_conj" : "", root, value);
+}
+
+enum { OFFSET };
+
+static const char *apply_chirp(writer *out, const layer *self, const site *where, const char *value)
+{
+    const char *entry =
+        phrase(out, "load_fixed_%sx2(params.computed + %" PRId64 "ul, int64_t(%s))", out->suffix,
+               self->settings[OFFSET], where->index[self->axis]);
+    return phrase(out, "fft_mul(%s, %s)", value, if_live(out, where, "chirp", entry));
+}
+
+static layer *chirp_of(job *round_trip, port_index end)
+{
+    port *its = &round_trip->ports[end];
+    return &its->layers[its->layer_count - (end == TARGET ? 2 : 1)];
+}
+
+partition plan_bluestein(const machine *device, const job *transform, int axis, job *round_trip)
+{
+    *round_trip = *transform;
+    round_trip->kind = JOB_ROUND_TRIP;
+    int64_t length = transform->shape[axis], least = -1;
+    for (port_index end = SOURCE; end <= TARGET; end++) {
+        int64_t reach = MIN(port_reach(&transform->ports[end], axis), length);
+        port_add(&round_trip->ports[end],
+                 (layer){axis, .apply = apply_chirp, .reach = reach, .length = length});
+        least += reach;
+    }
+    port_add(&round_trip->ports[TARGET], conjugate_layer);
+
+    int64_t lengths[MAX_PADDED_LENGTHS], chosen = 0;
+    partition best = {.cost = INFINITY};
+    int count = padded_lengths(least, lengths);
+    if (device->style.length)
+        lengths[0] = device->style.length, count = 1;
+    for (int i = 0; i < count; i++) {
+        round_trip->shape[axis] = lengths[i];
+        partition cuts = cut_job(device, round_trip, 1, MAX_PASSES);
+        if (!chosen || cuts.cost * (double)lengths[i] < best.cost * (double)chosen) {
+            best = cuts;
+            chosen = lengths[i];
+        }
+    }
+    round_trip->shape[axis] = chosen;
+    return best;
+}
+
+gpu_status prepare_bluestein(builder *build, job *round_trip, const partition *cuts, int axis)
+{
+    layer *before = chirp_of(round_trip, SOURCE), *after = chirp_of(round_trip, TARGET);
+    layer formula = {0, .apply = compute_chirp, .length = before->length};
+    computed_line chirp = {MAX(before->reach, after->reach), 1, {formula}};
+    array table;
+    GPU_TRY(compute_line(build, &chirp, axis, &table));
+    before->settings[OFFSET] = after->settings[OFFSET] = (int64_t)table.offset;
+
+    computed_line filter = line_for_round_trip(round_trip, cuts, axis);
+    formula.settings[CONJUGATE] = true;
+    filter.layers[filter.layer_count++] = formula;
+    filter.layers[filter.layer_count++] =
+        lag_layer(0, &(lag_rule){filter.length, after->reach, before->reach, .even = true});
+    return compute_line(build, &filter, axis, &round_trip->ports[FILTER].memory);
+}

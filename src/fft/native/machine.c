@@ -1,0 +1,63 @@
+#include "fft/native/machine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A tile lives in registers. Cores have 256 KiB of them, and threads need some for other things. */
+#define MAX_TILE_BYTES (160 * 1024)
+#define MAX_THREAD_BYTES 256
+#define MAX_THREADS 1024
+/* An exchange through a smaller share of the tile than this takes too many rounds. */
+#define MAX_ROUNDS 4
+#define ROOMY_BYTES (96 * 1024)
+#define LARGEST_SETTING (1 << 30)
+
+machine describe_machine(const gpu_device *device, bool f64, const native_style *style)
+{
+    const gpu_device_info *info = &device->info;
+    machine made = {
+        .style = *style,
+        .f64 = f64,
+        .value_bytes = f64 ? 16 : 8,
+        .threads = (int)MIN(MIN(info->max_group_threads, info->max_group_size[0]), MAX_THREADS),
+        .shared_bytes = (int)info->max_large_shared_bytes,
+        .roomy = info->max_large_shared_bytes >= ROOMY_BYTES,
+    };
+    int tile_bytes = MIN(MAX_ROUNDS * made.shared_bytes, made.threads * MAX_THREAD_BYTES);
+    made.max_points = MIN(tile_bytes, MAX_TILE_BYTES) / made.value_bytes;
+    if (style->tile)
+        made.max_points = MIN(made.max_points, MAX(style->tile, 256));
+    if (style->shared)
+        made.shared_bytes = MIN(made.shared_bytes, style->shared * 1024);
+    return made;
+}
+
+#define SETTING(name) {#name "=", offsetof(native_style, name)}
+static const struct {
+    const char *prefix;
+    size_t offset;
+} settings[] = {SETTING(points),   SETTING(tile),     SETTING(fill), SETTING(run),
+                SETTING(exchange), SETTING(twiddles), SETTING(prime), SETTING(shared), SETTING(resident), SETTING(stage), SETTING(part), SETTING(passes), SETTING(length), SETTING(first)};
+
+void style_print(const native_style *style, bytes *text)
+{
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        int value = *(const int *)((const char *)style + settings[i].offset);
+        if (value)
+            bytes_print(text, " %s%d", settings[i].prefix, value);
+    }
+}
+
+native_style style_read(const char *text)
+{
+    native_style style = {0};
+    for (const char *word = text; *(word += strspn(word, " ")); word += strcspn(word, " ")) {
+        for (size_t i = 0; i < COUNT_OF(settings); i++) {
+            size_t length = strlen(settings[i].prefix);
+            long value = strncmp(word, settings[i].prefix, length) ? 0 : strtol(word + length, 0, 10);
+            if (value > 0 && value <= LARGEST_SETTING)
+                *(int *)((char *)&style + settings[i].offset) = (int)value;
+        }
+    }
+    return style;
+}

@@ -1,0 +1,37 @@
+/* What planning knows of a device, and the choices that tuning may make for it. */
+#ifndef TANDEM_FFT_NATIVE_MACHINE_H
+#define TANDEM_FFT_NATIVE_MACHINE_H
+
+#include "core/device.h"
+
+/* Each that is 0 is chosen by rule. Any setting gives right results. */
+typedef struct native_style {
+    int points;   /* That a thread holds. */
+    int tile;     /* The most points in a tile. */
+    int fill;     /* The fewest, where the batch has so many. */
+    int run;      /* Bytes of neighbouring transforms that a strided pass takes together. */
+    int exchange; /* 1 for whole values, 2 for their real and imaginary parts in turn. */
+    int twiddles; /* 1 to look each up, 2 to look up a few and multiply them. */
+    int prime;    /* 1 for Rader's algorithm where it applies, 2 for Bluestein's. */
+    int shared, resident, stage, part, passes, length, first;
+} native_style;
+
+typedef struct machine {
+    native_style style;
+    bool f64;
+    int value_bytes; /* Of a complex value. */
+    int threads;
+    int shared_bytes;
+    /* Shared memory is so plentiful that its use never limits how many groups run. */
+    bool roomy;
+    int max_points; /* In a tile. */
+    bool keep_axes; /* An axis that fits a tile is not cut, as that takes workspace. */
+} machine;
+
+machine describe_machine(const gpu_device *device, bool f64, const native_style *style);
+
+/* A style as words such as "points=16 tile=8192". Reading skips those that it does not know. */
+void style_print(const native_style *style, bytes *text);
+native_style style_read(const char *text);
+
+#endif

@@ -1,0 +1,147 @@
+/* Compiling a program: its passes' sources, each distinct one once, and then its tables. */
+#include "fft/native/launch.h"
+
+#include "fft/native/generate.h"
+#include "kernel/kernel.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Indices stay in 32 bits up to this length, with room for what the layers compute from them. */
+#define NARROW_LENGTH (INT64_C(1) << 28)
+
+typedef struct compilation {
+    native_program *program;
+    const char *functions;
+    table_store tables;
+    bytes sources; /* Of gpu_kernel_params, which own their source. */
+} compilation;
+
+void program_begin(native_program *program, gpu_device *device, bool f64, const native_style *style)
+{
+    program->device = device;
+    program->build.device = describe_machine(device, f64, style);
+    program->build.setup = (sequence){.outer_axis = -1, .batch = 1, .part = 1};
+}
+
+static bool needs_wide_indices(const pass *work)
+{
+    int64_t longest = 0;
+    for (int i = 0; i < work->nest.count; i++) {
+        const loop *one = &work->nest.loops[i];
+        longest = MAX(longest, one->length * MAX(one->weight[SOURCE], one->weight[TARGET]));
+    }
+    for (port_index end = SOURCE; end <= TARGET; end++)
+        for (int i = 0; i < work->ports[end].layer_count; i++)
+            longest = MAX(longest, work->ports[end].layers[i].length);
+    return longest > NARROW_LENGTH;
+}
+
+static gpu_status add_launch(compilation *state, const pass *work, bytes *launches)
+{
+    const machine *device = &state->program->build.device;
+    tile plan;
+    plan_tile(device, work, &plan);
+    writer out = writer_start(device->f64, needs_wide_indices(work), &state->tables);
+    write_kernel(&out, &plan, state->functions);
+    writer_finish(&out);
+
+    launch made = describe_launch(work, device->f64);
+    const gpu_kernel_params *known = (const gpu_kernel_params *)state->sources.data;
+    size_t count = state->sources.size / sizeof *known;
+    while (made.kernel < count && !out.source.failed &&
+           strcmp(known[made.kernel].source, out.source.data) != 0)
+        made.kernel++;
+    gpu_kernel_params params = GPU_KERNEL_PARAMS(
+            .name = "fft", .source = out.source.data,
+            .fields = made.has_functions ? GPU_TEXT(PASS_FIELDS; USER_FIELDS;) : GPU_TEXT(PASS_FIELDS;),
+            .group_size = {(uint32_t)plan.threads}, .relaxed_math = true,
+            .large_shared_bytes =
+                (uint32_t)(plan.shared_elements * device->value_bytes / (plan.by_parts ? 2 : 1)),
+            .resident_groups = (uint32_t)plan.resident_groups);
+    bool failed = out.source.failed, is_new = made.kernel == count && !failed;
+    if (is_new)
+        bytes_add(&state->sources, &params, sizeof params);
+    if (!is_new || state->sources.failed)
+        bytes_free(&out.source);
+    bytes_add(launches, &made, sizeof made);
+    return failed || state->sources.failed ? fail_host_memory() : bytes_check(launches);
+}
+
+static gpu_status write_sources(compilation *state)
+{
+    native_program *program = state->program;
+    for (int index = 0; index <= PROGRAM_SEQUENCES; index++) {
+        sequence *steps =
+            index < PROGRAM_SEQUENCES ? &program->sequences[index] : &program->build.setup;
+        const pass *passes = (const pass *)steps->passes.data;
+        for (size_t i = 0; i < steps->passes.size / sizeof *passes; i++)
+            GPU_TRY(add_launch(state, &passes[i], &program->launches[index]));
+        bytes_free(&steps->passes);
+    }
+    return bytes_check(&state->tables.entries);
+}
+
+static gpu_status create_kernels(const compilation *state)
+{
+    native_program *program = state->program;
+    size_t count = state->sources.size / sizeof(gpu_kernel_params);
+    for (size_t i = 0; i < count; i++)
+        object_list_add(&program->kernels);
+    GPU_TRY(bytes_check(&program->kernels));
+    return kernels_create_generated(program->device, (const gpu_kernel_params *)state->sources.data,
+                                    count, (gpu_kernel **)program->kernels.data);
+}
+
+static gpu_status fill_constants(native_program *program, const bytes *tables)
+{
+    size_t computed = program->build.computed_bytes;
+    if (!computed && !tables->size)
+        return GPU_OK;
+    gpu_stream *stream = program->device->setup_stream;
+    GPU_TRY(gpu_buffer_alloc(program->device, computed + tables->size, &program->constants));
+    GPU_TRY(gpu_buffer_write(stream, program->constants, computed, tables->data, tables->size));
+    gpu_location places[PLACE_COUNT] = {0};
+    GPU_TRY(run_launches(stream, program, &program->launches[PROGRAM_SEQUENCES],
+                         &program->build.setup, places));
+    return gpu_stream_wait(stream);
+}
+
+gpu_status program_compile(native_program *program, const char *functions)
+{
+    compilation state = {program, functions};
+    /* The sources have real numbers in them. */
+    void *locale = os_locale_use_c();
+    gpu_status status = write_sources(&state);
+    os_locale_restore(locale);
+    if (status == GPU_OK)
+        status = create_kernels(&state);
+    if (status == GPU_OK)
+        status = fill_constants(program, &state.tables.contents);
+    const gpu_kernel_params *sources = (const gpu_kernel_params *)state.sources.data;
+    for (size_t i = 0; i < state.sources.size / sizeof *sources; i++) {
+        gpu_log(GPU_LOG_SOURCE, "%s", (const char *)sources[i].source);
+        free((void *)sources[i].source);
+    }
+    bytes_free(&state.sources);
+    tables_free(&state.tables);
+    return status;
+}
+
+int program_passes(const native_program *program, int index)
+{
+    return (int)(program->launches[index].size / sizeof(launch));
+}
+
+void program_free(native_program *program)
+{
+    for (int index = 0; index <= PROGRAM_SEQUENCES; index++)
+        bytes_free(&program->launches[index]);
+    for (int index = 0; index < PROGRAM_SEQUENCES; index++)
+        bytes_free(&program->sequences[index].passes);
+    bytes_free(&program->build.setup.passes);
+    bytes_free(&program->build.computed);
+    object_list_free(&program->kernels);
+    object_release(program->constants);
+    *program = (native_program){0};
+}

@@ -1,0 +1,140 @@
+#include "fft/native/schedule.h"
+
+#include "fft/native/butterfly.h"
+
+#include <math.h>
+
+#define CORE_REGISTERS 65536
+#define THREAD_REGISTERS 255
+#define SPARE_REGISTERS 24
+#define WARP 32
+/* In instructions for each point: a stage's twiddles and exchange, and what a core can run in the
+ * time that its share of memory takes to copy a point. */
+#define STAGE_WORK 12.0
+#define COPY_WORK 130.0
+
+typedef struct radix_list {
+    int count;
+    int radices[MAX_STAGES];
+} radix_list;
+
+/* The first `count` radices, in falling order and none above `most`, that multiply to `length`. As
+ * the smallest are tried first, they are the most even. */
+static bool split_length(int length, int count, int most, int *radices) /* NOLINT(misc-no-recursion) */
+{
+    if (count == 1) {
+        radices[0] = length;
+        return length <= most;
+    }
+    for (int radix = 2; radix <= most; radix++) {
+        int64_t reach = radix;
+        for (int i = 1; i < count && reach < length; i++)
+            reach *= radix;
+        if (reach >= length && length % radix == 0 && length > radix &&
+            split_length(length / radix, count - 1, radix, radices + 1)) {
+            radices[0] = radix;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The fewest radices up to `most`, after any prime factors beyond it. */
+static radix_list choose_radices(int length, int most)
+{
+    radix_list list = {0};
+    for (int prime; (prime = (int)largest_factor(length)) > most; length /= prime)
+        list.radices[list.count++] = prime;
+    int count = length > 1;
+    while (count && !split_length(length, count, most, list.radices + list.count))
+        count++;
+    list.count += count;
+    return list;
+}
+
+/* Loads overlap other groups' arithmetic, so the more groups a core holds, the closer the time is
+ * to the larger of the two and not their sum. */
+static double overlap(double moving, double computing, int groups)
+{
+    double longer = MAX(moving, computing), shorter = MIN(moving, computing);
+    double exposed = groups == 1 ? 0.55 : groups == 2 ? 0.3 : groups == 3 ? 0.2 : 0.15;
+    return longer + exposed * shorter * shorter / longer;
+}
+
+static void price(const machine *device, int points, bool round_trip, double moving, double idle,
+                  schedule *plan)
+{
+    int threads = plan->threads, words = device->value_bytes / 4, held = (points - 1) / threads + 1;
+    int temporary = 0;
+    double work = 0;
+    for (int i = 0; i < plan->stage_count; i++) {
+        int radix = plan->stages[i].radix, butterflies = points / radix;
+        int slots = (butterflies - 1) / threads + 1;
+        double busy = (double)round_up((uint64_t)butterflies, WARP) / butterflies;
+        double waiting = (double)slots * (double)round_up((uint64_t)threads, WARP) / butterflies;
+        work += (butterfly_work(radix) + STAGE_WORK) * (0.6 * busy + 0.4 * waiting);
+        held = MAX(held, slots * radix);
+        temporary = MAX(temporary, (int)largest_factor(radix) / 2);
+    }
+    int lanes = (int)round_up((uint64_t)threads, WARP);
+    int wanted = (int)round_up((uint64_t)words * (uint64_t)(held + temporary) + SPARE_REGISTERS - 4, 8);
+    int allowed = MIN(CORE_REGISTERS / (int)round_up((uint64_t)threads, 4 * WARP), THREAD_REGISTERS);
+    int groups = MAX(CORE_REGISTERS / (MIN(wanted, allowed) * lanes), 1);
+    plan->resident_groups = MIN(groups, MIN(2048 / lanes, 32));
+    work *= (round_trip ? 2 : 1) * idle * (1 + MAX(wanted - allowed, 0) / 16.0);
+    /* Few threads hide little of each other's latency. */
+    work *= 1 + 64.0 / (plan->resident_groups * lanes);
+    plan->cost = overlap(moving, work / COPY_WORK, plan->resident_groups);
+}
+
+static void choose_threads(const machine *device, int points, int held, bool round_trip,
+                           double moving, double idle, schedule *plan)
+{
+    schedule trial = *plan;
+    plan->cost = INFINITY;
+    for (int i = 0; i < MAX(trial.stage_count, 1); i++) {
+        int radix = trial.stage_count ? trial.stages[i].radix : 1, butterflies = points / radix;
+        if (i > 0 && radix == trial.stages[i - 1].radix)
+            continue;
+        int slots = MAX(MAX(held / radix, 1), (butterflies - 1) / device->threads + 1);
+        for (int more = 0; more <= !device->style.points; more++) {
+            trial.threads = (butterflies - 1) / (slots + more) + 1;
+            price(device, points, round_trip, moving, idle, &trial);
+            if (trial.cost < plan->cost)
+                *plan = trial;
+        }
+    }
+}
+
+schedule choose_schedule(const machine *device, const loop_nest *nest, bool round_trip,
+                         double moving, double idle)
+{
+    static const int largest_radices[] = {8, 12, 16, 20, 25, MAX_RADIX};
+    schedule best = {.cost = INFINITY};
+    int forced = device->style.points, earlier_largest = 0;
+    for (size_t try = 0; try < (forced ? 1 : COUNT_OF(largest_radices)); try++) {
+        int most = forced ? MAX(MIN(forced, MAX_RADIX), 4) : largest_radices[try], largest = 1;
+        if (!forced && most * device->value_bytes > 20 * 16)
+            break;
+        schedule trial = {0};
+        for (int i = 0; i < nest->count; i++) {
+            if (!nest->loops[i].transformed)
+                continue;
+            radix_list list = choose_radices(nest->loops[i].width, most);
+            for (int stage = 0; stage < list.count; stage++) {
+                trial.stages[trial.stage_count].loop = i;
+                trial.stages[trial.stage_count++].radix = list.radices[stage];
+                if (list.radices[stage] <= most)
+                    largest = MAX(largest, list.radices[stage]);
+            }
+        }
+        if (largest == earlier_largest)
+            continue;
+        earlier_largest = largest;
+        int held = forced ? most : MAX(largest, 128 / device->value_bytes);
+        choose_threads(device, tile_points(nest), held, round_trip, moving, idle, &trial);
+        if (trial.cost < best.cost)
+            best = trial;
+    }
+    return best;
+}

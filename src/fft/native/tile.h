@@ -1,0 +1,79 @@
+/* What a group does with its tile.
+ *
+ * A point's place in the tile is a list of digits: one for each stage of each transformed loop, and
+ * one for each batch loop. In each phase one digit runs over a thread's registers, where a butterfly
+ * turns it from a digit of the time index into one of the frequency, and the others run over the
+ * threads. Between phases the points change hands through shared memory. The order of the digits
+ * there is free, which is how Stockham's algorithm sorts its output on the way. */
+#ifndef TANDEM_FFT_NATIVE_TILE_H
+#define TANDEM_FFT_NATIVE_TILE_H
+
+#include "fft/native/schedule.h"
+
+#define MAX_DIGITS MAX_STAGES
+#define MAX_PHASES (2 * MAX_STAGES + 2)
+
+typedef enum domain {
+    TIME,
+    FREQUENCY,
+} domain;
+
+typedef struct digit {
+    int loop;
+    int size;
+    int weight[2]; /* In its loop's index, by domain. */
+} digit;
+
+/* Where each point lies in shared memory. */
+typedef struct layout {
+    int strides[MAX_DIGITS];
+    int size;
+    /* An exchange larger than shared memory goes in chunks of `size` elements. They divide the
+     * outermost digit, `per_chunk` values each, or if that is -1, the addresses. */
+    int chunks;
+    int outermost;
+    int per_chunk;
+} layout;
+
+typedef struct phase {
+    int digit; /* In registers; -1 for none, in a phase that only loads or stores. */
+    int radix;
+    int lane_count;
+    int lanes[MAX_DIGITS]; /* The other digits, fastest first. */
+    int butterflies;
+    int slots;      /* Butterflies for each thread. */
+    bool outward;   /* Runs the digit's butterfly, and then its twiddles. */
+    bool centre;    /* Multiplies by the filter. */
+    bool homeward;  /* Runs the twiddles, and then the butterfly. */
+    bool mirrored;  /* Also receives the point at the opposite frequency, to unpack a real one. */
+    bool stays;     /* Keeps the points of the phase before. */
+    bool permuted;  /* Holds its points in their natural order, and not in Rader's. */
+    layout arrival; /* Of the exchange before it. */
+} phase;
+
+typedef struct tile {
+    const pass *work;
+    int points;
+    int threads;
+    int resident_groups;
+    bool by_parts; /* Real and imaginary parts are exchanged in turn. */
+    bool twiddle_products;
+    int shared_elements;
+    int digit_count;
+    digit digits[MAX_DIGITS];
+    int phase_count;
+    phase phases[MAX_PHASES];
+} tile;
+
+void plan_tile(const machine *device, const pass *work, tile *out);
+
+/* The domain of the indices at a port. */
+static inline domain domain_at(const pass *work, port_index end)
+{
+    return end == FILTER || (end == TARGET && !work->round_trip) ? FREQUENCY : TIME;
+}
+
+/* Lays out the exchange before a phase, in at most `capacity` elements. */
+void plan_exchange(tile *plan, int reader, int element_bytes, int capacity);
+
+#endif

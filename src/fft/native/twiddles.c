@@ -1,0 +1,95 @@
+/* Cooley and Tukey's twiddles: point r of a butterfly is turned by the r-th power of some root. */
+#include "fft/native/generate.h"
+
+/* Powers are looked up for r below this, and for its multiples. */
+static int fine_count(int radix)
+{
+    int count = 1;
+    while (count * count < radix)
+        count++;
+    return count;
+}
+
+/* Multiplies point r by coarse[r / count] and fine[r % count]. Entry 0 of `fine` stands for 1, and
+ * so does that of `coarse` unless `shifted`. */
+static void write_products(const cursor *at, int count, bool shifted)
+{
+    writer *out = at->out;
+    open_block(out, "UNROLL for (int r = %d; r < %d; r++)", !shifted, at->now->radix);
+    line(out, "int high = r / %d, low = r - high * %d;", count, count);
+    line(out, "%s twiddle = low == 0 ? coarse[high] : %sfft_mul(coarse[high], fine[low]);",
+         out->complex, shifted ? "" : "high == 0 ? fine[low] : ");
+    line(out, "%s[r] = fft_mul(%s[r], twiddle);", at->values, at->values);
+    close_block(out);
+}
+
+static void declare_powers(const cursor *at, int count)
+{
+    line(at->out, "%s fine[%d], coarse[%d];", at->out->complex, count,
+         (at->now->radix - 1) / count + 1);
+}
+
+void write_stage_twiddles(const cursor *at)
+{
+    writer *out = at->out;
+    const tile *plan = at->plan;
+    const digit *own = &plan->digits[at->now->digit];
+    int rest = own->weight[TIME], radix = own->size, count = fine_count(radix);
+    if (rest == 1)
+        return;
+    int64_t weights[MAX_DIGITS] = {0};
+    for (int i = at->now->digit + 1; i < plan->digit_count; i++)
+        if (plan->digits[i].loop == own->loop)
+            weights[i] = plan->digits[i].weight[TIME];
+    const char *column = let(out, "int", "rest", "%s", lane_sum(at, "int", weights));
+    int64_t table = root_table(out, (int64_t)radix * rest, radix - 1, rest);
+    const char *entry = phrase(out, "int64_t(%s) + int64_t((r - 1) * %d)", column, rest);
+    entry = table_entry(out, table, entry);
+    if (!plan->twiddle_products || radix < 6) {
+        line(out, "UNROLL for (int r = 1; r < %d; r++)", radix);
+        line(out, "    %s[r] = fft_mul(%s[r], %s);", at->values, at->values, entry);
+        return;
+    }
+    open_scope(out);
+    declare_powers(at, count);
+    line(out, "UNROLL for (int r = 1; r < %d; r++) fine[r] = %s;", count, entry);
+    line(out, "UNROLL for (int r = %d; r < %d; r += %d) coarse[r / %d] = %s;", count, radix, count,
+         count, entry);
+    write_products(at, count, false);
+    close_block(out);
+}
+
+/* The frequency is the same for neighbouring threads, or nearly, so all but one of the lookups are
+ * shared. */
+void write_pass_twiddles(const cursor *at, domain in)
+{
+    writer *out = at->out;
+    const loop_nest *nest = &at->plan->work->nest;
+    const digit *own = &at->plan->digits[at->now->digit];
+    const loop *its = &nest->loops[own->loop];
+    int64_t order = its->twiddle_order;
+    if (!order || own->weight[in] * own->size < its->length)
+        return;
+    const char *frequency = NULL;
+    for (int i = 0; i < nest->count; i++)
+        if (nest->loops[i].axis == its->axis && nest->loops[i].frequency_weight)
+            frequency = plus(out, frequency,
+                             times(out, out->index, batch_index(at, i), nest->loops[i].frequency_weight));
+    int count = fine_count(own->size);
+    open_scope(out);
+    line(out, "%s frequency = %s;", out->index, or_zero(out, frequency, out->index));
+    declare_powers(at, count);
+    const char *first = or_zero(out, lane_position(at, own->loop, in), "int");
+    line(out, "coarse[0] = %s;",
+         root_of_unity(out, order, order, phrase(out, "frequency * %s(%s)", out->index, first)));
+    const char *power = phrase(out, "frequency * %s(r * %d)", out->index, own->weight[in]);
+    open_block(out, "UNROLL for (int r = 1; r < %d; r++)", count);
+    line(out, "fine[r] = %s;", root_of_unity(out, order, order, power));
+    close_block(out);
+    open_block(out, "UNROLL for (int r = %d; r < %d; r += %d)", count, own->size, count);
+    line(out, "coarse[r / %d] = fft_mul(coarse[0], %s);", count,
+         root_of_unity(out, order, order, power));
+    close_block(out);
+    write_products(at, count, true);
+    close_block(out);
+}
