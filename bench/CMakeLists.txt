@@ -1,14 +1,15 @@
 # `tandem bench`.
-add_library(tandem_bench STATIC command.c contest.c latency.c pipeline.c planning.c report.c
-                                sharing.c suite.c via_tandem.c)
-target_link_libraries(tandem_bench PUBLIC tandem_tool_support tandem)
+add_library(tandem_bench STATIC cases.c checks.c command.c contest.c filter.c latency.c measure.c
+                                parallel.c pipeline.c planning.c report.c sharing.c summary.c
+                                tables.c via_tandem.c)
+target_link_libraries(tandem_bench PUBLIC tandem_tool_support tandem PRIVATE Threads::Threads)
 target_compile_definitions(tandem_bench PRIVATE ${backend_flags})
 if(have_cuda)
-    target_sources(tandem_bench PRIVATE direct_cufft.c)
+    target_sources(tandem_bench PRIVATE cuda_side.c direct_cufft.c)
     target_link_libraries(tandem_bench PRIVATE tandem_cuda_headers ${CMAKE_DL_LIBS})
 endif()
 if(have_vkfft)
-    target_sources(tandem_bench PRIVATE direct_vkfft.c)
+    target_sources(tandem_bench PRIVATE direct_vkfft.c vulkan_multiply.c vulkan_side.c)
     set_source_files_properties(direct_vkfft.c PROPERTIES COMPILE_OPTIONS "${vkfft_options}")
     target_link_libraries(tandem_bench PRIVATE tandem_vkfft tandem_volk tandem_glslang)
 endif()

@@ -2,80 +2,80 @@
 #ifndef TANDEM_BENCH_BENCH_H
 #define TANDEM_BENCH_BENCH_H
 
-#include "contender.h"
-
-#include <stdio.h>
+#include "oracle.h"
+#include "report.h"
+#include "summary.h"
 
 #define MAX_ROUNDS 99
+#define MAX_CASES 64
+
+typedef enum bench_part {
+    PART_SUITE = 1 << 0,
+    PART_PAIR = 1 << 1,
+    PART_NATIVE = 1 << 2,
+    PART_PRIMES = 1 << 3,
+    PART_LENGTHS = 1 << 4,
+    PART_R2C = 1 << 5,
+    PART_C2R = 1 << 6,
+    PART_CONVOLUTION = 1 << 7,
+    PART_LATENCY = 1 << 8,
+    PART_PLANNING = 1 << 9,
+    PART_PIPELINE = 1 << 10,
+    PART_SHARING = 1 << 11,
+} bench_part;
 
 typedef struct bench_settings {
     size_t data_bytes;
     int rounds;
+    unsigned parts;
     const char *filter; /* NULL for every case. */
+    const char *shapes; /* NULL for the built-in cases. */
+    const char *engine; /* NULL for the library's default. */
+    bool tune;
 } bench_settings;
 
-/* Results go to stdout as tables, and to a JSON document of the same rows. */
-typedef struct report {
-    const char *path; /* NULL if the document is not wanted. */
-    FILE *json;       /* Writes to `text`. */
-    char *text;
-    size_t text_size;
-    const struct column *columns;
-    bool has_devices, has_rows, section_open;
-} report;
-
-typedef struct column {
-    const char *key; /* NULL after the last. */
-    const char *title;
-    int decimals;
-} column;
-
-/* The file is replaced by report_finish() and not before, so a failed run loses nothing. */
-void report_open(report *out, const char *path);
-void report_device(report *out, const gpu_device_info *info);
-void report_section(report *out, const char *key, const char *title, const column *columns);
-/* One value for each column; NaN for one that was not measured. */
-void report_row(report *out, const char *name, const double *values);
-void report_finish(report *out);
-
-/* A line on stderr that the next one, or a row, replaces. */
-void show_progress(const char *step, const char *name);
-
-double median(double *values, int count);
-
-/* Tandem and, if this build can call it, its backend's library, each with the same samples. */
-typedef struct contest {
+/* The run on one device. */
+typedef struct bench {
     gpu_device *device;
     const bench_settings *settings;
-    size_t buffer_bytes;
-    int count;
-    const contender_ops *ops[2];
-    void *selves[2];
-    size_t sample_size; /* Of the samples now in the source buffers. */
-} contest;
+    report *out;
+    summary totals;
+    int failures; /* Tandem's wrong results and failed plans. */
+} bench;
 
-contest contest_open(gpu_device *device, const bench_settings *settings, size_t buffer_bytes);
-void contest_close(contest *match);
-void contest_plan(contest *match, const test_signal *signal, bool in_place);
-/* Fails unless each contender's result is right. */
-void contest_check(contest *match, const test_signal *signal);
-/* The median seconds per transform of each, from `runs` runs of `queued` transforms a round. */
-void contest_time(contest *match, const test_signal *signal, int queued, int runs,
-                  double seconds[2]);
+void bench_tables(bench *run);
+void bench_latency(bench *run);
+void bench_planning(bench *run);
+void bench_pipeline(bench *run);
+void bench_sharing(bench *run);
 
-/* The suite's case at `index`, batched to fill the data; false past the last. */
-bool suite_case(const bench_settings *settings, size_t index, test_signal *signal);
-/* Whether the filter takes it, it fits the data, and the device has its precision. */
-bool case_is_wanted(const bench_settings *settings, const gpu_device *device,
-                    const test_signal *signal);
+/* Prints the seconds that this process takes to plan that shape, then the passes and the engine.
+ * With `wait` it prints an empty line, and reads stdin both before planning and after. */
+void time_one_plan(gpu_device *device, const bench_settings *settings, const char *shape,
+                   bool wait);
 
-void bench_suite(gpu_device *device, const bench_settings *settings, report *out);
-void bench_latency(gpu_device *device, const bench_settings *settings, report *out);
-void bench_planning(gpu_device *device, const bench_settings *settings, report *out);
-void bench_pipeline(gpu_device *device, const bench_settings *settings, report *out);
-void bench_sharing(gpu_device *device, const bench_settings *settings, report *out);
+typedef struct bench_case {
+    test_signal signal;
+    unsigned parts; /* Those that show it. */
+} bench_case;
 
-/* Prints the seconds that this process takes to plan the case of that name. */
-void time_one_plan(gpu_device *device, const bench_settings *settings, const char *name);
+/* The cases of these parts that the filter takes, that fit the data and whose precision the device
+ * has, batched to fill the data, in single precision first. `real` makes them real. */
+size_t list_cases(const bench *run, unsigned parts, bool real, bench_case cases[MAX_CASES]);
+
+/* Reads up to MAX_CASES shapes such as "c64 12345,f64 100x200". A mistake is blamed on `option`. */
+size_t parse_shapes(const char *list, const char *option, test_signal signals[MAX_CASES]);
+
+/* Sets the batch to as many as fit, which may be none. A real signal's rows get their padding. */
+void fill_data(test_signal *signal, size_t data_bytes);
+
+/* With the engine and the tuning that the command line asks for. */
+fft_params in_place_params(const bench_settings *settings, const test_signal *signal);
+fft_plan_info describe_plan(const fft_plan *plan);
+/* clang-format off */
+#define PLAN_COLUMNS {"passes", "passes", 0}, {"engine", "engine", LABEL}
+/* clang-format on */
+
+double median(double *values, int count);
 
 #endif

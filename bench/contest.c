@@ -1,11 +1,13 @@
-/* Checking and timing Tandem beside its peer. */
-#include "bench.h"
+#include "contest.h"
+
+#include "parallel.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define CHECKED_BINS 4
+#define UPLOAD_BYTES (64 * MIB)
+#define SAMPLES_PER_JOB (256 * KIB)
 
 static const struct {
     const char *backend;
@@ -20,92 +22,138 @@ static const struct {
     {"", NULL},
 };
 
-contest contest_open(gpu_device *device, const bench_settings *settings, size_t buffer_bytes)
+contest contest_open(bench *run, size_t buffer_bytes)
 {
-    contest match = {device, settings, buffer_bytes, 1, {&via_tandem}};
-    gpu_device_info info = info_of(device);
+    contest match = {run, buffer_bytes, {&via_tandem, via_tandem.open(run->device, buffer_bytes)}};
+    gpu_device_info info = info_of(run->device);
     for (size_t i = 0; peers[i].ops; i++)
         if (strcmp(peers[i].backend, info.backend) == 0)
-            match.ops[match.count++] = peers[i].ops;
-    for (int i = 0; i < match.count; i++)
-        match.selves[i] = match.ops[i]->open(device, buffer_bytes);
+            match.peer = (contender){peers[i].ops, peers[i].ops->open(run->device, buffer_bytes)};
     return match;
 }
 
 void contest_close(contest *match)
 {
-    for (int i = 0; i < match->count; i++)
-        match->ops[i]->close(match->selves[i]);
+    via_tandem.close(match->tandem.self);
+    if (match->peer.ops)
+        match->peer.ops->close(match->peer.self);
 }
 
-static void upload_samples(contest *match, const test_signal *signal)
+typedef struct sample_block {
+    const test_signal *signal;
+    char *values;
+    size_t first, count;
+} sample_block;
+
+static void fill_part(void *context, size_t index)
 {
-    size_t real_size = match->sample_size = signal_real_size(signal);
-    void *block = must_allocate(UPLOAD_BYTES);
+    const sample_block *block = context;
+    size_t start = index * SAMPLES_PER_JOB;
+    fill_samples(block->values + start * signal_real_size(block->signal), block->signal->f64,
+                 block->first + start, MIN(block->count - start, SAMPLES_PER_JOB));
+}
+
+void contest_load(contest *match, const test_signal *signal)
+{
+    size_t real_size = signal_real_size(signal);
+    if (match->sample_size == real_size)
+        return;
+    match->sample_size = real_size;
+    char *values = must_allocate(MIN(match->buffer_bytes, UPLOAD_BYTES));
     for (size_t offset = 0; offset < match->buffer_bytes; offset += UPLOAD_BYTES) {
         size_t size = MIN(match->buffer_bytes - offset, UPLOAD_BYTES);
-        fill_samples(block, signal->f64, offset / real_size, size / real_size);
-        for (int i = 0; i < match->count; i++)
-            match->ops[i]->write_source(match->selves[i], offset, block, size);
+        sample_block block = {signal, values, offset / real_size, size / real_size};
+        run_in_parallel(fill_part, &block, ceil_div(block.count, SAMPLES_PER_JOB));
+        via_tandem.write_source(match->tandem.self, offset, values, size);
+        if (match->peer.ops)
+            match->peer.ops->write_source(match->peer.self, offset, values, size);
     }
-    free(block);
+    free(values);
 }
 
-void contest_plan(contest *match, const test_signal *signal, bool in_place)
+double contest_time_copy(contest *match, size_t size)
 {
-    if (match->sample_size != signal_real_size(signal))
-        upload_samples(match, signal);
-    for (int i = 0; i < match->count; i++)
-        match->ops[i]->plan(match->selves[i], signal, in_place);
+    if (size == match->copy_bytes)
+        return match->copy_seconds;
+    double timings[MAX_ROUNDS];
+    via_tandem.refill(match->tandem.self, size, 1);
+    for (int round = 0; round < match->run->settings->rounds; round++) {
+        double start = seconds_now();
+        via_tandem.refill(match->tandem.self, size, MOST_QUEUED);
+        timings[round] = (seconds_now() - start) / MOST_QUEUED;
+    }
+    match->copy_bytes = size;
+    return match->copy_seconds = median(timings, match->run->settings->rounds);
 }
 
-static void prepare(contest *match, int queued)
+void lane_drop(lane *entry)
 {
-    for (int i = 0; i < match->count; i++)
-        if (match->ops[i]->prepare)
-            match->ops[i]->prepare(match->selves[i], queued);
+    if (entry->plan)
+        entry->by.ops->drop(entry->plan);
+    entry->plan = NULL;
 }
 
-void contest_check(contest *match, const test_signal *signal)
+void lane_plan(lane *entry)
 {
-    known_bin bins[CHECKED_BINS];
-    compute_bins(signal, bins, CHECKED_BINS);
-    prepare(match, 1);
-    for (int i = 0; i < match->count; i++) {
-        const contender_ops *ops = match->ops[i];
-        ops->refill(match->selves[i], signal_bytes(signal), 1);
-        ops->run(match->selves[i], 1);
-        for (size_t bin = 0; bin < CHECKED_BINS; bin++) {
-            double value[2];
-            ops->read_work(match->selves[i], bins[bin].offset, value, 2 * signal_real_size(signal));
-            double error = bin_error(signal, &bins[bin], value);
-            char name[SIGNAL_NAME_CAPACITY];
-            signal_name(signal, name);
-            if (error > error_limit(signal))
-                fail("%s is wrong for %s: the bin at byte %zu is off by %.1e", ops->name, name,
-                     bins[bin].offset, error);
+    lane_drop(entry);
+    entry->why = (refusal){0};
+    entry->plan = entry->by.ops->plan(entry->by.self, &entry->work, &entry->why);
+}
+
+void lane_retire(contest *match, lane *entry)
+{
+    char name[SIGNAL_NAME_CAPACITY];
+    signal_name(&entry->work.signal, name);
+    const char *engine = entry->work.engine, *asked = match->run->settings->engine;
+    show_problem("%s%s is not measured through %s%s%s: %s",
+                 entry->work.filter ? "the convolution of " : "", name, entry->by.ops->name,
+                 engine ? " with the engine " : "", engine ? engine : "", entry->why.reason);
+    bool declined = entry->why.unsupported && asked && engine == asked;
+    match->run->failures += entry->by.ops == &via_tandem && !declined;
+    lane_drop(entry);
+}
+
+void lane_refill(const lane *entry)
+{
+    entry->by.ops->refill(entry->by.self, signal_bytes(&entry->work.signal), 1);
+}
+
+double lane_run_once(const lane *entry, unsigned directions)
+{
+    entry->by.ops->prepare(entry->plan, directions, 1);
+    double start = seconds_now();
+    entry->by.ops->run(entry->plan, directions, 1);
+    return seconds_now() - start;
+}
+
+void contest_time(contest *match, lane lanes[LANES], unsigned directions, int queued, int runs,
+                  double seconds[LANES])
+{
+    int rounds = match->run->settings->rounds, order[LANES], count = 0;
+    for (int i = 0; i < LANES; i++) {
+        seconds[i] = NAN;
+        if (lanes[i].plan) {
+            lanes[i].by.ops->prepare(lanes[i].plan, directions, queued);
+            order[count++] = i;
         }
     }
-}
-
-void contest_time(contest *match, const test_signal *signal, int queued, int runs,
-                  double seconds[2])
-{
-    double timings[2][MAX_ROUNDS + 1];
-    prepare(match, queued);
-    /* Round 0 warms up. The order alternates, so that neither always follows the other. */
-    for (int round = 0; round <= match->settings->rounds; round++) {
-        for (int turn = 0; turn < match->count; turn++) {
-            int i = (turn + round) % match->count;
-            match->ops[i]->refill(match->selves[i], signal_bytes(signal), 1);
+    double timings[LANES][MAX_ROUNDS + 1];
+    /* Round 0 warms up. The order rotates, so that none always comes first. */
+    for (int round = 0; round <= rounds; round++) {
+        for (int turn = 0; turn < count; turn++) {
+            int i = order[(turn + round) % count];
+            lane_refill(&lanes[i]);
             double start = seconds_now();
             for (int run = 0; run < runs; run++)
-                match->ops[i]->run(match->selves[i], queued);
+                lanes[i].by.ops->run(lanes[i].plan, directions, queued);
             timings[i][round] = (seconds_now() - start) / (runs * queued);
+            if (round == rounds)
+                lane_check_remains(match, &lanes[i]);
         }
     }
-    for (int i = 0; i < 2; i++)
-        seconds[i] = i < match->count ? median(timings[i] + 1, match->settings->rounds) : NAN;
+    for (int i = 0; i < LANES; i++)
+        if (lanes[i].plan)
+            seconds[i] = median(timings[i] + 1, rounds);
 }
 
 static int ascending(const void *a, const void *b)

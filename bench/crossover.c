@@ -99,7 +99,8 @@ static void measure(gpu_device *device, int length, report *out)
     signal_name(&signal, name);
     report_row(out, name,
                (double[]){microseconds(&lane, run_on_cpu), microseconds(&lane, run_resident),
-                          microseconds(&lane, run_from_host)});
+                          microseconds(&lane, run_from_host)},
+               NULL);
 
     gpu_buffer *buffers[] = {lane.host_in, lane.host_out, lane.in, lane.out};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)

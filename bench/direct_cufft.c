@@ -1,136 +1,111 @@
-/* cuFFT as its users call it: a plan with its own work area, on a stream of its own. */
-#include "contender.h"
+/* cuFFT as its users call it: plans with their own work areas, on a stream of its own. */
+#include "cuda_side.h"
 
-#include <cuda.h>
-#include <cufft.h>
-
-#include <dlfcn.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* clang-format off */
-#define DRIVER_FUNCTIONS(X)                                                                        \
-    X(cuDeviceGet) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxSetCurrent)     \
-    X(cuMemAlloc) X(cuMemFree) X(cuMemcpyAsync) X(cuStreamCreate) X(cuStreamDestroy)               \
-    X(cuStreamSynchronize)
-#define CUFFT_FUNCTIONS(X)                                                                         \
-    X(cufftPlanMany) X(cufftDestroy) X(cufftSetStream) X(cufftExecC2C) X(cufftExecZ2Z)
-/* clang-format on */
+typedef struct cufft_plan {
+    cuda_side *side;
+    workload work;
+    /* Forward first and inverse last. A complex plan's one handle serves both. */
+    cufftHandle handles[2];
+    int handle_count;
+    CUdeviceptr spectrum;
+} cufft_plan;
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): the name is a declarator. */
-#define DECLARE(name) __typeof__(name) *name;
-static struct {
-    DRIVER_FUNCTIONS(DECLARE) CUFFT_FUNCTIONS(DECLARE)
-} api;
-
-typedef struct state {
-    CUdevice device;
-    CUstream stream;
-    CUdeviceptr source, work;
-    bool planned, f64, in_place;
-    cufftHandle plan;
-} state;
-
-static void check(int result, const char *call)
+static cufftHandle handle_for(const cufft_plan *plan, unsigned direction)
 {
-    if (result != 0)
-        fail("direct cuFFT: %.*s gave error %d", (int)strcspn(call, "("), call, result);
-}
-#define CALL(call) check((int)api.call, #call)
-
-/* Takes the library that Tandem has loaded, so that both call the very same one. */
-static void find_function(const char *file, const char *other_file, const char *name, void *slot)
-{
-    void *library = dlopen(file, RTLD_NOW | RTLD_NOLOAD);
-    library = library ? library : dlopen(other_file, RTLD_NOW | RTLD_NOLOAD);
-    void *function = library ? dlsym(library, name) : NULL;
-    if (!function)
-        fail("direct cuFFT: %s was not found in %s", name, file);
-    memcpy(slot, &function, sizeof function);
-}
-#define FIND_IN_DRIVER(name) find_function("libcuda.so.1", "libcuda.so", GPU_TEXT(name), &api.name);
-#define FIND_IN_CUFFT(name) find_function("libcufft.so.12", "libcufft.so.11", #name, &api.name);
-
-static void *open_cufft(gpu_device *device, size_t buffer_bytes)
-{
-    DRIVER_FUNCTIONS(FIND_IN_DRIVER)
-    state *self = must_allocate(sizeof *self);
-    gpu_device_info info = info_of(device);
-    CUcontext context;
-    CALL(cuDeviceGet(&self->device, (int)strtol(strchr(info.selector, ':') + 1, NULL, 10)));
-    CALL(cuDevicePrimaryCtxRetain(&context, self->device));
-    CALL(cuCtxSetCurrent(context));
-    CALL(cuStreamCreate(&self->stream, CU_STREAM_NON_BLOCKING));
-    CALL(cuMemAlloc(&self->source, buffer_bytes));
-    CALL(cuMemAlloc(&self->work, buffer_bytes));
-    return self;
+    return plan->handles[direction == FFT_FORWARD ? 0 : plan->handle_count - 1];
 }
 
-static void close_cufft(void *opened)
+static void drop(void *made)
 {
-    state *self = opened;
-    if (self->planned)
-        CALL(cufftDestroy(self->plan));
-    CALL(cuMemFree(self->source));
-    CALL(cuMemFree(self->work));
-    CALL(cuStreamDestroy(self->stream));
-    CALL(cuCtxSetCurrent(NULL));
-    CALL(cuDevicePrimaryCtxRelease(self->device));
-    free(self);
+    cufft_plan *plan = made;
+    for (int i = 0; i < plan->handle_count; i++)
+        CALL(cufftDestroy(plan->handles[i]));
+    if (plan->spectrum)
+        CALL(cuMemFree(plan->spectrum));
+    free(plan);
 }
 
-static void copy(const state *self, CUdeviceptr target, CUdeviceptr source, size_t size, int count)
+static void *make_plan(void *side, const workload *work, refusal *why)
 {
-    for (int i = 0; i < count; i++)
-        CALL(cuMemcpyAsync(target, source, size, self->stream));
-    CALL(cuStreamSynchronize(self->stream));
-}
-
-static void write_source(void *self, size_t offset, const void *data, size_t size)
-{
-    copy(self, ((state *)self)->source + offset, (uintptr_t)data, size, 1);
-}
-
-static void read_work(void *self, size_t offset, void *data, size_t size)
-{
-    copy(self, (uintptr_t)data, ((state *)self)->work + offset, size, 1);
-}
-
-static void refill(void *self, size_t size, int count)
-{
-    copy(self, ((state *)self)->work, ((state *)self)->source, size, count);
-}
-
-static void plan(void *opened, const test_signal *signal, bool in_place)
-{
-    CUFFT_FUNCTIONS(FIND_IN_CUFFT)
-    state *self = opened;
-    if (self->planned)
-        CALL(cufftDestroy(self->plan));
+    static const cufftType types[2][3] = {{CUFFT_C2C, CUFFT_R2C, CUFFT_C2R},
+                                          {CUFFT_Z2Z, CUFFT_D2Z, CUFFT_Z2D}};
+    const test_signal *signal = &work->signal;
+    cufft_plan *plan = must_allocate(sizeof *plan);
+    *plan = (cufft_plan){side, *work};
     int lengths[3];
     for (int axis = 0; axis < signal->rank; axis++)
         lengths[axis] = (int)signal->lengths[axis];
-    CALL(cufftPlanMany(&self->plan, signal->rank, lengths, NULL, 1, 0, NULL, 1, 0,
-                       signal->f64 ? CUFFT_Z2Z : CUFFT_C2C, (int)signal->batch));
-    CALL(cufftSetStream(self->plan, self->stream));
-    self->planned = true;
-    self->f64 = signal->f64;
-    self->in_place = in_place;
-}
-
-static void run(void *opened, int count)
-{
-    const state *self = opened;
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): device addresses. */
-    void *out = (void *)self->work, *in = self->in_place ? out : (void *)self->source;
-    for (int i = 0; i < count; i++) {
-        if (self->f64)
-            CALL(cufftExecZ2Z(self->plan, in, out, CUFFT_FORWARD));
-        else
-            CALL(cufftExecC2C(self->plan, in, out, CUFFT_FORWARD));
+    for (int i = 0; i < (signal->real && !work->forward_only ? 2 : 1); i++) {
+        /* In this basic layout, real rows are padded when the transform runs in place. */
+        cufftResult result =
+            nvidia.cufftPlanMany(&plan->handles[i], signal->rank, lengths, NULL, 1, 0, NULL, 1, 0,
+                                 types[signal->f64][signal->real + i], (int)signal->batch);
+        if (result != CUFFT_SUCCESS) {
+            snprintf(why->reason, sizeof why->reason, "cufftPlanMany gave error %d", result);
+            drop(plan);
+            return NULL;
+        }
+        plan->handle_count++;
+        CALL(cufftSetStream(plan->handles[i], plan->side->stream));
     }
-    CALL(cuStreamSynchronize(self->stream));
+    if (work->scaled && !work->forward_only)
+        cuda_side_start_scaling(side);
+    if (work->filter)
+        plan->spectrum = cuda_side_start_multiplying(side, work->filter);
+    return plan;
 }
 
-const contender_ops direct_cufft = {"cuFFT", open_cufft, close_cufft, write_source, read_work,
-                                    refill,  plan,       NULL,        run};
+static plan_facts describe(void *plan, unsigned directions)
+{
+    plan_facts facts = {0};
+    CALL(cufftGetSize(handle_for(plan, directions), &facts.cost.workspace_bytes));
+    return facts;
+}
+
+static void prepare(void *plan, unsigned directions, int count)
+{
+    (void)plan, (void)directions, (void)count;
+}
+
+static void transform(const cufft_plan *plan, fft_direction direction)
+{
+    const test_signal *signal = &plan->work.signal;
+    cufftHandle handle = handle_for(plan, direction);
+    void *out = device_pointer(plan->side->work);
+    void *in = plan->work.out_of_place ? device_pointer(plan->side->source) : out;
+    int sign = direction == FFT_FORWARD ? CUFFT_FORWARD : CUFFT_INVERSE;
+    cufftResult result;
+    if (!signal->real)
+        result = signal->f64 ? nvidia.cufftExecZ2Z(handle, in, out, sign)
+                             : nvidia.cufftExecC2C(handle, in, out, sign);
+    else if (direction == FFT_FORWARD)
+        result = signal->f64 ? nvidia.cufftExecD2Z(handle, in, out)
+                             : nvidia.cufftExecR2C(handle, in, out);
+    else
+        result = signal->f64 ? nvidia.cufftExecZ2D(handle, in, out)
+                             : nvidia.cufftExecC2R(handle, in, out);
+    check_nvidia((int)result, "cufftExec");
+}
+
+static void run(void *made, unsigned directions, int count)
+{
+    const cufft_plan *plan = made;
+    for (int i = 0; i < count; i++) {
+        if (directions & FFT_FORWARD)
+            transform(plan, FFT_FORWARD);
+        if (plan->work.filter)
+            cuda_side_multiply(plan->side, &plan->work, plan->spectrum);
+        if (directions & FFT_INVERSE)
+            transform(plan, FFT_INVERSE);
+        if (directions & FFT_INVERSE && plan->work.scaled)
+            cuda_side_scale(plan->side, &plan->work.signal);
+    }
+    CALL(cuStreamSynchronize(plan->side->stream));
+}
+
+/* Its plans are quick to make and hold much memory, so each is made in its turn. */
+const contender_ops direct_cufft = {
+    "cuFFT",          false,     cuda_side_open, cuda_side_close, cuda_side_write, cuda_side_read,
+    cuda_side_refill, make_plan, drop,           describe,        prepare,         run};

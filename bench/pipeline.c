@@ -1,6 +1,8 @@
 /* Host data through the device and back, with the copies and the transforms overlapping. */
 #include "bench.h"
 
+#include <math.h>
+
 #define STREAMS 4
 #define PARTS 64
 #define LENGTH 1024
@@ -50,7 +52,8 @@ static void check_output(const pipeline *line, const test_signal *whole)
             fail("the pipeline's bin at byte %zu is wrong", bins[i].offset);
 }
 
-static pipeline open_pipeline(gpu_device *device, const test_signal *part)
+static pipeline open_pipeline(gpu_device *device, const bench_settings *settings,
+                              const test_signal *part)
 {
     pipeline line = {.part_bytes = signal_bytes(part)};
     gpu_buffer_params pinned =
@@ -62,8 +65,7 @@ static pipeline open_pipeline(gpu_device *device, const test_signal *part)
         must(gpu_stream_create(device, NULL, &line.streams[i]));
         must(gpu_buffer_alloc(device, line.part_bytes, &line.stages[i]));
     }
-    fft_params params = signal_params(part);
-    params.in_place = true;
+    fft_params params = in_place_params(settings, part);
     params.only = FFT_FORWARD;
     must(fft_plan_create(device, &params, &line.plan));
     return line;
@@ -80,9 +82,10 @@ static void close_pipeline(pipeline *line)
     gpu_buffer_destroy(line->output);
 }
 
-void bench_pipeline(gpu_device *device, const bench_settings *settings, report *out)
+void bench_pipeline(bench *run)
 {
-    static const column columns[] = {{"gb_per_s", "GB/s", 1}, {"of_upload", "of upload", 3}, {0}};
+    static const column columns[] = {
+        {"gb_per_s", "GB/s", 1}, {"of_upload", "of upload", 3}, PLAN_COLUMNS, {0}};
     static const struct {
         const char *name;
         unsigned steps;
@@ -91,11 +94,13 @@ void bench_pipeline(gpu_device *device, const bench_settings *settings, report *
                   {"upload, download", UPLOAD | DOWNLOAD},
                   {"upload, FFT, download", UPLOAD | TRANSFORM | DOWNLOAD}};
 
-    report_section(out, "pipeline", "Pinned host data, in 64 parts over 4 streams", columns);
+    const bench_settings *settings = run->settings;
+    report_section(run->out, "pipeline", "Pinned host data, in 64 parts over 4 streams", columns);
     show_progress("pipeline", "");
     size_t rows = settings->data_bytes / PARTS / (LENGTH * sizeof(float[2]));
     test_signal signal = {1, {LENGTH}, .batch = (int64_t)rows};
-    pipeline line = open_pipeline(device, &signal);
+    pipeline line = open_pipeline(run->device, settings, &signal);
+    fft_cost cost = describe_plan(line.plan).forward;
     signal.batch *= PARTS;
     time_pass(&line, UPLOAD | TRANSFORM | DOWNLOAD);
     check_output(&line, &signal);
@@ -106,9 +111,12 @@ void bench_pipeline(gpu_device *device, const bench_settings *settings, report *
             timings[i][round] = time_pass(&line, passes[i].steps);
     for (size_t i = 0; i < COUNT_OF(passes); i++) {
         double seconds = median(timings[i], settings->rounds);
-        report_row(out, passes[i].name,
+        bool transforms = passes[i].steps & TRANSFORM;
+        report_row(run->out, passes[i].name,
                    (double[]){(double)signal_bytes(&signal) / seconds * 1e-9,
-                              median(timings[0], settings->rounds) / seconds});
+                              median(timings[0], settings->rounds) / seconds,
+                              transforms ? (double)cost.passes : NAN},
+                   transforms ? cost.engine : NULL);
     }
     close_pipeline(&line);
 }

@@ -1,13 +1,14 @@
 /* Tables, JSON and progress. */
-#include "bench.h"
+#include "report.h"
 
 #include <errno.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define NAME_WIDTH 22
+#define NAME_WIDTH 24
 
 static void clear_progress(void)
 {
@@ -19,6 +20,17 @@ void show_progress(const char *step, const char *name)
 {
     clear_progress();
     fprintf(stderr, "[%s] %s%s", step, name, isatty(STDERR_FILENO) ? "" : "\n");
+}
+
+void show_problem(const char *format, ...)
+{
+    clear_progress();
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("tandem: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputs("\n", stderr);
+    va_end(arguments);
 }
 
 static void save_json(const char *path, const char *mode, const char *text)
@@ -72,7 +84,7 @@ void report_device(report *out, const gpu_device_info *info)
 
 static int width_of(const column *field)
 {
-    return (int)MAX(strlen(field->title), 6) + 2;
+    return (int)MAX(strlen(field->title), 6);
 }
 
 void report_section(report *out, const char *key, const char *title, const column *columns)
@@ -80,7 +92,7 @@ void report_section(report *out, const char *key, const char *title, const colum
     clear_progress();
     printf("\n%s\n%*s", title, NAME_WIDTH, "");
     for (const column *field = columns; field->key; field++)
-        printf("%*s", width_of(field), field->title);
+        printf("  %*s", field->decimals == LABEL ? 0 : width_of(field), field->title);
     printf("\n");
     fflush(stdout);
     close_section(out);
@@ -90,20 +102,26 @@ void report_section(report *out, const char *key, const char *title, const colum
     out->section_open = true;
 }
 
-void report_row(report *out, const char *name, const double *values)
+void report_row(report *out, const char *name, const double *values, const char *label)
 {
     clear_progress();
     printf("%-*s", NAME_WIDTH, name);
     fputs(out->has_rows ? ",\n  {" : "\n  {", out->json);
     out->has_rows = true;
     write_member(out->json, "name", name);
-    for (const column *field = out->columns; field->key; field++, values++) {
+    const column *field = out->columns;
+    for (; field->key && field->decimals != LABEL; field++, values++) {
         if (!isfinite(*values)) {
-            printf("%*s", width_of(field), "");
+            printf("  %*s", width_of(field), "");
             continue;
         }
-        printf("%*.*f", width_of(field), field->decimals, *values);
+        printf("  %*.*f", width_of(field), field->decimals, *values);
         fprintf(out->json, ", \"%s\": %.6g", field->key, *values);
+    }
+    if (field->key && label && *label) {
+        printf("  %s", label);
+        fputs(", ", out->json);
+        write_member(out->json, field->key, label);
     }
     fputs("}", out->json);
     printf("\n");

@@ -176,7 +176,8 @@ static void report_hand_offs(side sides[2], const bench_settings *settings, repo
             cases[i].count == 1 ? time_staging(sides, cases[i].size, settings->rounds) : NAN;
         report_row(out, cases[i].name,
                    (double[]){waited.whole * 1e6, awake.host * 1e6, waited.host * 1e6, staged * 1e6,
-                              staged / waited.whole});
+                              staged / waited.whole},
+                   NULL);
     }
 }
 
@@ -192,14 +193,15 @@ static double time_transforms(const side *on, const fft_plan *plan, gpu_buffer *
     return (seconds_now() - start) / count;
 }
 
-static void report_transform(const side *on, const test_signal *signal, int rounds, report *out)
+static void report_transform(const side *on, const test_signal *signal,
+                             const bench_settings *settings, report *out)
 {
+    int rounds = settings->rounds;
     char name[SIGNAL_NAME_CAPACITY];
     signal_name(signal, name);
     show_progress("sharing", name);
     fft_plan *plan;
-    fft_params params = signal_params(signal);
-    params.in_place = true;
+    fft_params params = in_place_params(settings, signal);
     params.only = FFT_FORWARD;
     must(fft_plan_create(on->device, &params, &plan));
 
@@ -218,15 +220,20 @@ static void report_transform(const side *on, const test_signal *signal, int roun
         for (int turn = round; turn < round + 2; turn++)
             timings[turn % 2][round] =
                 time_transforms(on, plan, buffers[turn % 2], TRANSFORMS_PER_WAIT);
+    fft_cost cost = describe_plan(plan).forward;
     fft_plan_destroy(plan);
     double shared = median(timings[0] + 1, rounds), unshared = median(timings[1] + 1, rounds);
-    report_row(out, name, (double[]){shared * 1e3, unshared * 1e3, shared / unshared});
+    report_row(out, name, (double[]){shared * 1e3, unshared * 1e3, shared / unshared, cost.passes},
+               cost.engine);
 }
 
 static void report_transforms(side sides[2], const bench_settings *settings, report *out)
 {
-    static const column columns[] = {
-        {"shared_ms", "shared ms", 3}, {"private_ms", "private ms", 3}, {"ratio", "ratio", 3}, {0}};
+    static const column columns[] = {{"shared_ms", "shared ms", 3},
+                                     {"private_ms", "private ms", 3},
+                                     {"ratio", "ratio", 3},
+                                     PLAN_COLUMNS,
+                                     {0}};
     static const test_signal signals[] = {
         {1, {1024}}, {1, {1048576}}, {2, {4096, 4096}}, {3, {256, 256, 256}}};
     report_section(out, "shared_fft", "Transforms in place, on shared and on private memory",
@@ -242,7 +249,7 @@ static void report_transforms(side sides[2], const bench_settings *settings, rep
         test_signal signal = signals[i];
         signal.batch = (int64_t)(size / (signal_points(&signal) * sizeof(float[2])));
         if (signal.batch)
-            report_transform(on, &signal, settings->rounds, out);
+            report_transform(on, &signal, settings, out);
     }
     gpu_buffer_destroy(on->pinned);
     gpu_buffer_destroy(on->unshared);
@@ -250,17 +257,17 @@ static void report_transforms(side sides[2], const bench_settings *settings, rep
     must(gpu_stream_trim(on->stream));
 }
 
-void bench_sharing(gpu_device *device, const bench_settings *settings, report *out)
+void bench_sharing(bench *run)
 {
-    gpu_device *twin;
+    gpu_device *device = run->device, *twin;
     if (gpu_device_open_twin(device, &twin) != GPU_OK) {
         printf("\nSharing is not timed: %s\n", gpu_last_error());
         return;
     }
     if (info_of(device).capabilities & info_of(twin).capabilities & GPU_CAP_SHARE) {
         side sides[2] = {open_side(device), open_side(twin)};
-        report_hand_offs(sides, settings, out);
-        report_transforms(sides, settings, out);
+        report_hand_offs(sides, run->settings, run->out);
+        report_transforms(sides, run->settings, run->out);
         close_side(&sides[0]);
         close_side(&sides[1]);
     } else {

@@ -22,10 +22,25 @@ size_t signal_real_size(const test_signal *signal)
     return signal->f64 ? sizeof(double) : sizeof(float);
 }
 
+static uint64_t row_length(const test_signal *signal)
+{
+    return (uint64_t)signal->lengths[signal->rank - 1];
+}
+
+static uint64_t spectrum_columns(const test_signal *signal)
+{
+    return signal->real ? row_length(signal) / 2 + 1 : row_length(signal);
+}
+
+uint64_t signal_row_pitch(const test_signal *signal)
+{
+    return signal->real && !signal->padded ? row_length(signal) : 2 * spectrum_columns(signal);
+}
+
 size_t signal_bytes(const test_signal *signal)
 {
-    return (size_t)signal->batch * signal_points(signal) * signal_real_size(signal) *
-           (signal->real ? 1 : 2);
+    return (size_t)signal->batch * (signal_points(signal) / row_length(signal)) *
+           signal_row_pitch(signal) * signal_real_size(signal);
 }
 
 static gpu_dtype signal_type(const test_signal *signal)
@@ -79,28 +94,37 @@ static double complex root(uint64_t power, uint64_t length)
     return cexp(-2 * M_PI * I * ((double)(power % length) / (double)length));
 }
 
-static double complex sum_row(const test_signal *signal, uint64_t first, uint64_t frequency)
+static double complex sum_row(const test_signal *signal, uint64_t row, uint64_t from, uint64_t to,
+                              uint64_t frequency)
 {
-    uint64_t length = (uint64_t)signal->lengths[signal->rank - 1];
+    uint64_t length = row_length(signal), first = row * signal_row_pitch(signal);
     double complex sum = 0, step = root(frequency, length), weight = 1;
-    for (uint64_t i = 0; i < length; i++) {
-        weight = i % ROOT_RUN ? weight * step : root(i * frequency, length);
-        sum += weight * (signal->real
-                             ? sample_at(first + i)
-                             : sample_at(2 * (first + i)) + I * sample_at(2 * (first + i) + 1));
+    for (uint64_t i = from; i < to; i++) {
+        weight = (i - from) % ROOT_RUN ? weight * step : root(i * frequency, length);
+        sum +=
+            weight * (signal->real ? sample_at(first + i)
+                                   : sample_at(first + 2 * i) + I * sample_at(first + 2 * i + 1));
     }
     return sum;
 }
 
-static known_bin compute_bin(const test_signal *signal, uint64_t index, uint64_t columns)
+uint64_t checked_position(size_t turn, uint64_t total)
 {
-    uint64_t length = (uint64_t)signal->lengths[signal->rank - 1];
-    uint64_t rows = signal_points(signal) / length, bin_row = index / columns % rows;
-    uint64_t first_row = index / columns - bin_row;
+    return turn ? (scramble(~turn) >> 8) % total : total - 1;
+}
+
+known_bin compute_bin_share(const test_signal *signal, size_t bin, uint64_t share, uint64_t shares)
+{
+    uint64_t length = row_length(signal), columns = spectrum_columns(signal);
+    uint64_t points = signal_points(signal), rows = points / length;
+    uint64_t index = checked_position(bin, (uint64_t)signal->batch * rows * columns);
+    uint64_t bin_row = index / columns % rows, first_row = index / columns - bin_row;
+    uint64_t from = points * share / shares, to = points * (share + 1) / shares;
     double complex sum = 0;
-    for (uint64_t row = 0; row < rows; row++) {
-        double complex term = sum_row(signal, (first_row + row) * length, index % columns);
-        uint64_t position = row, frequency = bin_row;
+    for (uint64_t row = from / length; row * length < to; row++) {
+        uint64_t start = row * length, position = row, frequency = bin_row;
+        double complex term = sum_row(signal, first_row + row, MAX(from, start) - start,
+                                      MIN(to - start, length), index % columns);
         for (int axis = signal->rank - 2; axis >= 0; axis--) {
             uint64_t size = (uint64_t)signal->lengths[axis];
             term *= root(position % size * (frequency % size), size);
@@ -114,11 +138,8 @@ static known_bin compute_bin(const test_signal *signal, uint64_t index, uint64_t
 
 void compute_bins(const test_signal *signal, known_bin *bins, size_t count)
 {
-    uint64_t length = (uint64_t)signal->lengths[signal->rank - 1];
-    uint64_t columns = signal->real ? length / 2 + 1 : length;
-    uint64_t total = (uint64_t)signal->batch * (signal_points(signal) / length) * columns;
     for (size_t i = 0; i < count; i++)
-        bins[i] = compute_bin(signal, i ? (scramble(~i) >> 8) % total : total - 1, columns);
+        bins[i] = compute_bin_share(signal, i, 0, 1);
 }
 
 double bin_error(const test_signal *signal, const known_bin *bin, const void *value)

@@ -32,6 +32,9 @@ def test_help(tandem, command):
         ("cache purge", "purge"),
         ("bench --size 0", "--size"),
         ("bench --parts all", "suite"),
+        ("bench --shapes 64,8x", '"8x"'),
+        ("bench --shapes 2x2x2x2", "one to three"),
+        ("bench --shapes 4000000000x4000000000", "--shapes"),
     ],
 )
 def test_usage_mistakes(tandem, arguments, cause):
@@ -91,19 +94,67 @@ def test_cached_large_plan(on_device, tmp_path):
     check_second_process_compiles_nothing(on_device, tmp_path / "cache", plan)
 
 
-def test_bench(on_device, tmp_path):
+def run_bench(on_device, tmp_path, *options):
+    """Returns the finished process, and the device's tables with their rows by name."""
     results = tmp_path / "bench.json"
-    done = on_device("bench", "--size=1", "--rounds=1", "--filter=c64 64,64x64", "--json", results)
-    assert "case 22 of 37" in done.stderr
-    assert b"geometric mean" in done.stdout
+    done = on_device("bench", "--size=1", "--rounds=1", "--json", results, *options)
     device = json.loads(results.read_text())["devices"][0]
-    assert [row["name"] for row in device["suite"]] == ["c64 64", "c64 64x64", "geometric mean"]
-    for row in device["suite"][:2]:
-        assert row["speedup"] == pytest.approx(row["direct_ms"] / row["tandem_ms"], rel=1e-4)
-        assert row["staging_copies"] == 0
-    assert len(device["latency"]) == 2
-    assert device["pipeline"][-1]["gb_per_s"] > 0
-    assert "no case" in on_device("bench", "--size=1", "--filter=5", status=1).stderr
+    return done, {
+        key: {row["name"]: row for row in rows}
+        for key, rows in device.items()
+        if isinstance(rows, list)
+    }
+
+
+def test_bench(on_device, tmp_path):
+    done, tables = run_bench(on_device, tmp_path, "--filter=256,512,64x64")
+    assert "case 3 of 3" in done.stderr
+    assert b"geometric mean" in done.stdout
+    complex_cases, real_cases = ["c64 256", "c64 64x64"], ["f32 256", "f32 64x64"]
+    expected = {
+        "suite": ("forward", complex_cases),
+        "pair": ("forward and inverse", complex_cases),
+        "native": ("native forward", complex_cases),
+        "lengths": ("lengths, in copies", ["c64 256", "c64 512"]),
+        "r2c": ("R2C", real_cases),
+        "c2r": ("C2R", real_cases),
+        "convolution": ("convolution to 4096", ["c64 256"]),
+    }
+    for key, (figure, names) in expected.items():
+        assert list(tables[key]) == [*names, "geometric mean"]
+        rows = [tables[key][name] for name in names]
+        for row in rows:
+            assert row["speedup"] == pytest.approx(row["direct_ms"] / row["tandem_ms"], rel=1e-4)
+            assert row["engine"]
+            assert row["passes"] >= 1
+            assert row["direct_workspace_mib"] >= 0
+        column, worst = ("tandem_copies", max) if key == "lengths" else ("speedup", min)
+        values = [row[column] for row in rows]
+        summed = tables["summary"][figure]
+        assert summed["mean"] == pytest.approx(np.exp(np.log(values).mean()), rel=1e-4)
+        assert summed["worst"] == worst(values)
+    assert all(tables["suite"][name]["staging_copies"] == 0 for name in complex_cases)
+    assert all(tables["native"][name]["engine"] == "native" for name in complex_cases)
+    assert tables["summary"]["R2C and C2R"]["cases"] == 4
+    assert all(tables["planning"][name]["warm_ms"] > 0 for name in complex_cases)
+    assert len(tables["latency"]) == 2
+    assert tables["pipeline"]["upload, FFT, download"]["gb_per_s"] > 0
+
+
+def test_bench_of_other_shapes(on_device, tmp_path):
+    options = "--shapes=c64 5x9,f32 30", "--parts=r2c,convolution", "--engine=vendor"
+    _, tables = run_bench(on_device, tmp_path, *options)
+    assert set(tables) == {"r2c", "convolution", "summary"}
+    assert list(tables["r2c"]) == ["f32 5x9", "f32 30", "geometric mean"]
+    assert tables["r2c"]["f32 30"]["engine"] in ("vkfft", "cufft")
+    assert tables["convolution"]["c64 5x9"]["speedup"] > 0
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"), [("--filter=5", "no case"), ("--engine=fftw", "fftw")]
+)
+def test_bench_refusals(on_device, option, cause):
+    assert cause in on_device("bench", "--size=1", option, status=1).stderr
 
 
 def test_crossover_replaces_its_results_only_on_success(on_device, tmp_path):
