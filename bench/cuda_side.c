@@ -98,19 +98,22 @@ static void copy(const cuda_side *self, CUdeviceptr target, CUdeviceptr source, 
     CALL(cuStreamSynchronize(self->stream));
 }
 
-void cuda_side_write(void *self, size_t offset, const void *data, size_t size)
+void cuda_side_write(void *opened, size_t offset, const void *data, size_t size)
 {
-    copy(self, ((cuda_side *)self)->source + offset, (uintptr_t)data, size, 1);
+    const cuda_side *self = opened;
+    copy(self, self->source + offset, (uintptr_t)data, size, 1);
 }
 
-void cuda_side_read(void *self, size_t offset, void *data, size_t size)
+void cuda_side_read(void *opened, size_t offset, void *data, size_t size)
 {
-    copy(self, (uintptr_t)data, ((cuda_side *)self)->work + offset, size, 1);
+    const cuda_side *self = opened;
+    copy(self, (uintptr_t)data, self->work + offset, size, 1);
 }
 
-void cuda_side_refill(void *self, size_t size, int count)
+void cuda_side_refill(void *opened, size_t size, int count)
 {
-    copy(self, ((cuda_side *)self)->work, ((cuda_side *)self)->source, size, count);
+    const cuda_side *self = opened;
+    copy(self, self->work, self->source, size, count);
 }
 
 static void scale(const cuda_side *self, size_t size, bool f64, bool as_reals, double factor)

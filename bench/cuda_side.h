@@ -61,10 +61,10 @@ static inline void *device_pointer(CUdeviceptr address)
 
 /* The first members of contender_ops. */
 void *cuda_side_open(gpu_device *device, size_t buffer_bytes);
-void cuda_side_close(void *self);
-void cuda_side_write(void *self, size_t offset, const void *data, size_t size);
-void cuda_side_read(void *self, size_t offset, void *data, size_t size);
-void cuda_side_refill(void *self, size_t size, int count);
+void cuda_side_close(void *opened);
+void cuda_side_write(void *opened, size_t offset, const void *data, size_t size);
+void cuda_side_read(void *opened, size_t offset, void *data, size_t size);
+void cuda_side_refill(void *opened, size_t size, int count);
 
 /* Starts cuBLAS, which spoils work, and queues its division of work by N. */
 void cuda_side_start_scaling(cuda_side *self);

@@ -191,9 +191,10 @@ bound_buffer vulkan_side_upload(const vulkan_side *self, const void *data, size_
     return buffer;
 }
 
-void vulkan_side_write(void *self, size_t offset, const void *data, size_t size)
+void vulkan_side_write(void *opened, size_t offset, const void *data, size_t size)
 {
-    write_buffer(self, ((vulkan_side *)self)->source, offset, data, size);
+    const vulkan_side *self = opened;
+    write_buffer(self, self->source, offset, data, size);
 }
 
 void vulkan_side_read(void *opened, size_t offset, void *data, size_t size)

@@ -36,10 +36,10 @@ typedef struct vulkan_side {
 
 /* The first members of contender_ops. */
 void *vulkan_side_open(gpu_device *device, size_t buffer_bytes);
-void vulkan_side_close(void *self);
-void vulkan_side_write(void *self, size_t offset, const void *data, size_t size);
-void vulkan_side_read(void *self, size_t offset, void *data, size_t size);
-void vulkan_side_refill(void *self, size_t size, int count);
+void vulkan_side_close(void *opened);
+void vulkan_side_write(void *opened, size_t offset, const void *data, size_t size);
+void vulkan_side_read(void *opened, size_t offset, void *data, size_t size);
+void vulkan_side_refill(void *opened, size_t size, int count);
 
 bound_buffer vulkan_side_upload(const vulkan_side *self, const void *data, size_t size);
 void vulkan_side_free(const vulkan_side *self, bound_buffer buffer);
