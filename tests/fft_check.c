@@ -1,298 +1,318 @@
 #include "fft_check.h"
 
-#include "core/bytes.h"
+#include "core/os.h"
 
-#include <fftw3.h>
-
+#include <ctype.h>
 #include <float.h>
 #include <inttypes.h>
-#include <math.h>
 
-#define MARGIN 64
-/* The relative L2 error allowed, in machine epsilons. Smooth lengths come to 2, and primes to 10.
- */
-#define TOLERANCE 25
+/* In machine epsilons. Smooth lengths come to 2, and primes to 10. */
+#define VENDOR_TOLERANCE 25
 
-/* One side of the problem, worked out here rather than taken from the plan. */
-typedef struct side {
-    int64_t shape[GPU_MAX_RANK];
-    gpu_tensor view; /* Of one plane. */
-    int planes;
-    bool real;
-    size_t before, after;
-    gpu_buffer *buffers[2];
-    char *host[2];
-} side;
-
+/* One direction of a plan. Of each pair, the first is the input's and the second the output's. */
 typedef struct trial {
+    const fft_plan *plan;
     const fft_params *params;
-    bool f64;
-    unsigned axis_mask;
-    int half_axis;
-    side signal, spectrum;
-    char name[512];
+    fft_mirror *mirror;
+    reference_problem problem;
+    fft_direction direction;
+    guarded sides[2], multipliers[2];
+    char name[800];
 } trial;
 
-static void describe_axes(int rank, const int64_t *in_shape, const int64_t *out_shape,
-                          unsigned axis_mask, fftwl_iodim64 *dims, fftwl_iodim64 *loops)
+static const fft_side *given_side(const fft_params *params, int side)
 {
-    ptrdiff_t in_stride = 1, out_stride = 1;
-    for (int axis = rank - 1; axis >= 0; axis--) {
-        *(axis_mask >> axis & 1 ? dims++ : loops++) =
-            (fftwl_iodim64){out_shape[axis], in_stride, out_stride};
-        in_stride *= in_shape[axis];
-        out_stride *= out_shape[axis];
-    }
+    return side ? &params->spectrum : &params->signal;
 }
 
-void reference_transform(exact *values, int rank, const int64_t *shape, unsigned axis_mask,
-                         fft_direction direction)
+guarded layout_of_side(const fft_params *params, int side)
 {
-    fftwl_iodim64 dims[GPU_MAX_RANK], loops[GPU_MAX_RANK];
-    describe_axes(rank, shape, shape, axis_mask, dims, loops);
-    int count = __builtin_popcount(axis_mask);
-    fftwl_plan plan = fftwl_plan_guru64_dft(count, dims, rank - count, loops, values, values,
-                                            direction == FFT_FORWARD ? FFTW_FORWARD : FFTW_BACKWARD,
-                                            FFTW_ESTIMATE);
-    fftwl_execute(plan);
-    fftwl_destroy_plan(plan);
-}
-
-/* numpy.fft.irfftn: complex inverses along the other axes, then a real one. */
-static exact *reference_real_inverse(const trial *run, exact *spectrum)
-{
-    int rank = run->params->rank;
-    unsigned half = 1u << run->half_axis;
-    reference_transform(spectrum, rank, run->spectrum.shape, run->axis_mask & ~half, FFT_INVERSE);
-    exact *signal = new_memory((size_t)count_of_shape(rank, run->signal.shape) * sizeof *signal);
-    fftwl_iodim64 dim = {0}, loops[GPU_MAX_RANK] = {{0}};
-    describe_axes(rank, run->spectrum.shape, run->signal.shape, half, &dim, loops);
-    dim.os *= 2;
-    for (int i = 0; i < rank - 1; i++)
-        loops[i].os *= 2;
-    fftwl_plan plan = fftwl_plan_guru64_dft_c2r(1, &dim, rank - 1, loops, spectrum,
-                                                (long double *)signal, FFTW_ESTIMATE);
-    fftwl_execute(plan);
-    fftwl_destroy_plan(plan);
-    return signal;
-}
-
-static void lay_out(const trial *run, const fft_side *given, bool is_signal, side *out)
-{
-    const fft_params *params = run->params;
-    *out = (side){.planes = 1 + given->split, .real = is_signal && run->half_axis >= 0};
-    gpu_dtype part = run->f64 ? GPU_F64 : GPU_F32, whole = run->f64 ? GPU_C128 : GPU_C64;
-    out->view =
-        (gpu_tensor){.dtype = out->real || given->split ? part : whole, .rank = params->rank};
-    int64_t stride = 1;
+    reference_problem problem = reference_problem_of(params);
+    const fft_side *given = given_side(params, side);
+    int64_t stored[GPU_MAX_RANK] = {0}, dense[GPU_MAX_RANK] = {0}, stride = 1;
     for (int axis = params->rank - 1; axis >= 0; axis--) {
-        int64_t length = params->shape[axis], bins = length / 2 + 1;
-        bool halved = axis == run->half_axis;
-        out->shape[axis] = halved && !is_signal ? bins : length;
-        out->view.shape[axis] = given->extents ? given->extents[axis] : out->shape[axis];
-        out->view.strides[axis] = given->strides ? given->strides[axis] : stride;
-        stride *= halved && is_signal && params->in_place ? 2 * bins : out->view.shape[axis];
+        bool partial = given->extents && given->extents[axis];
+        bool padded = side == 0 && params->in_place && axis == problem.half_axis;
+        stored[axis] = partial ? given->extents[axis] : problem.shapes[side][axis];
+        dense[axis] = stride;
+        stride *= padded ? 2 * problem.shapes[1][axis] : stored[axis];
     }
-    reach_of(&out->view, &out->before, &out->after);
+    return guarded_layout(problem.dtypes[side], given->split, params->rank, stored,
+                          given->strides ? given->strides : dense);
+}
+
+static guarded layout_of_multiplier(const fft_side *given, const gpu_tensor *side,
+                                    unsigned axis_mask)
+{
+    if (!given->multiplier)
+        return (guarded){0};
+    int64_t shared[GPU_MAX_RANK] = {0}, stride = 1;
+    for (int axis = side->rank - 1; axis >= 0; axis--) {
+        if (axis_mask >> axis & 1) {
+            shared[axis] = stride;
+            stride *= side->shape[axis];
+        }
+    }
+    return guarded_layout(given->multiplier, false, side->rank, side->shape,
+                          given->multiplier_strides ? given->multiplier_strides : shared);
+}
+
+void print_layout(bytes *text, const char *name, const guarded *array)
+{
+    if (!array->planes)
+        return;
+    bytes_print(text, "; %s %s%s", name, array->planes == 2 ? "split " : "",
+                gpu_dtype_name(array->view.dtype));
+    for (int axis = 0; axis < array->view.rank; axis++)
+        bytes_print(text, " %" PRId64 "@%" PRId64, array->view.shape[axis],
+                    array->view.strides[axis]);
 }
 
 static void name_trial(trial *run, size_t offset)
 {
+    static const char *const kinds[] = {"dft",  "dct1", "dct2", "dct3", "dct4",
+                                        "dst1", "dst2", "dst3", "dst4"};
     const fft_params *params = run->params;
     bytes text = {0};
-    bytes_print(&text,
-                "%s, axes %#x, halved %d, in place %d, norm %d, offset %zu, planes %d/%d, shape",
-                run->f64 ? "f64" : "f32", run->axis_mask, run->half_axis, params->in_place,
-                params->norm, offset, run->signal.planes, run->spectrum.planes);
+    bytes_print(&text, "%s of", run->direction == FFT_FORWARD ? "forward" : "inverse");
     for (int axis = 0; axis < params->rank; axis++)
-        bytes_print(&text, " %" PRId64 " (%" PRId64 " by %" PRId64 ", %" PRId64 " by %" PRId64 ")",
-                    params->shape[axis], run->signal.view.shape[axis],
-                    run->signal.view.strides[axis], run->spectrum.view.shape[axis],
-                    run->spectrum.view.strides[axis]);
+        bytes_print(&text, " %" PRId64 ":%s%s", params->shape[axis],
+                    axis == run->problem.half_axis ? "r" : "",
+                    run->problem.axis_mask >> axis & 1 ? kinds[run->problem.kinds[axis]] : "batch");
+    bytes_print(&text, ", norm %d, offset %zu, workspace limit %zu%s%s", params->norm, offset,
+                params->workspace_limit, params->in_place ? ", in place" : "",
+                params->may_overwrite_input ? ", may overwrite" : "");
+    for (int i = 0; i < 2; i++) {
+        print_layout(&text, i ? "output" : "input", &run->sides[i]);
+        print_layout(&text, "its multiplier", &run->multipliers[i]);
+    }
     snprintf(run->name, sizeof run->name, "%s", text.data);
     bytes_free(&text);
 }
 
-/* Whatever is not data is NaN, so that reading it shows. */
-static void allocate(side *one, const side *sharing, size_t offset)
+static trial describe_trial(const fft_params *params, fft_direction direction, size_t offset)
 {
-    one->view.offset = round_up(MAX(one->before, sharing->before), 16) + MARGIN +
-                       offset * gpu_dtype_size(one->view.dtype);
-    size_t size = one->view.offset + MAX(one->after, sharing->after) + MARGIN;
-    for (int plane = 0; plane < one->planes; plane++) {
-        one->host[plane] = memset(new_memory(size), 0xff, size);
-        one->buffers[plane] = new_buffer(size, NULL);
+    trial run = {.params = params, .problem = reference_problem_of(params), .direction = direction};
+    for (int i = 0; i < 2; i++) {
+        int side = i ^ (direction == FFT_INVERSE);
+        run.sides[i] = layout_of_side(params, side);
+        run.multipliers[i] = layout_of_multiplier(given_side(params, side), &run.sides[i].view,
+                                                  run.problem.axis_mask);
     }
+    name_trial(&run, offset);
+    return run;
 }
 
-static char *part_at(const trial *run, const side *of, char *const *planes, const int64_t *index,
-                     int part)
+/* Fills the multiplier, if there is one, and applies it. Returns its mean power. */
+static long double multiply(const guarded *multiplier, exact *values)
 {
-    size_t byte = byte_of(&of->view, index);
-    return of->planes == 2 ? planes[part] + byte
-                           : planes[0] + byte + (size_t)part * (run->f64 ? 8 : 4);
+    if (!multiplier->planes)
+        return 1;
+    const exact *factors = guarded_fill(multiplier);
+    for (size_t i = 0; i < multiplier->count; i++)
+        values[i] *= factors[i];
+    return reference_mean_power(factors, multiplier->count);
 }
 
-static exact value_at(const trial *run, const side *of, char *const *planes, const int64_t *index)
+static void check_other_bytes(const trial *run)
 {
-    double parts[2] = {0};
-    for (int part = 0; part < 2 - of->real; part++) {
-        const char *at = part_at(run, of, planes, index, part);
-        parts[part] = run->f64 ? *(const double *)at : *(const float *)at;
-    }
-    return parts[0] + I * parts[1];
-}
-
-static int64_t position_of(int rank, const int64_t *shape, const int64_t *index)
-{
-    int64_t position = 0;
-    for (int axis = 0; axis < rank; axis++)
-        position = position * shape[axis] + index[axis];
-    return position;
-}
-
-/* Fills the side at random, and returns it as a dense array of its full shape. */
-static exact *fill_input(const trial *run, const side *input)
-{
-    int rank = run->params->rank;
-    int64_t count = count_of_shape(rank, input->view.shape), index[GPU_MAX_RANK];
-    for (int64_t position = 0; position < count; position++) {
-        index_at(rank, input->view.shape, position, index);
-        for (int part = 0; part < 2 - input->real; part++) {
-            void *at = part_at(run, input, input->host, index, part);
-            (void)(run->f64 ? (*(double *)at = random_signed())
-                            : (*(float *)at = (float)random_signed()));
-        }
-    }
-    exact *values = new_memory((size_t)count_of_shape(rank, input->shape) * sizeof *values);
-    for (int64_t position = 0; position < count; position++) {
-        index_at(rank, input->view.shape, position, index);
-        values[position_of(rank, input->shape, index)] = value_at(run, input, input->host, index);
-    }
-    return values;
-}
-
-static long double scale_of(const trial *run, fft_direction direction)
-{
-    long double points = 1;
-    for (int axis = 0; axis < run->params->rank; axis++)
-        points *= run->axis_mask >> axis & 1 ? run->params->shape[axis] : 1;
-    const long double scales[][2] = {[FFT_NORM_BACKWARD] = {1, 1 / points},
-                                     [FFT_NORM_ORTHO] = {1 / sqrtl(points), 1 / sqrtl(points)},
-                                     [FFT_NORM_FORWARD] = {1 / points, 1},
-                                     [FFT_NORM_NONE] = {1, 1}};
-    return scales[run->params->norm][direction == FFT_INVERSE];
-}
-
-static long double squared(exact value)
-{
-    return creall(value) * creall(value) + cimagl(value) * cimagl(value);
-}
-
-/* `wanted` has the signal's shape. The error is relative to all of it, stored or not. */
-static void compare(const trial *run, const side *output, char *const *got, const exact *wanted,
-                    fft_direction direction)
-{
-    int rank = run->params->rank;
-    int64_t count = count_of_shape(rank, output->view.shape), index[GPU_MAX_RANK];
-    int64_t full_count = count_of_shape(rank, run->signal.shape);
-    long double scale = scale_of(run, direction), error = 0, energy = 0;
-    for (int64_t position = 0; position < full_count; position++)
-        energy += squared(scale * wanted[position]);
-    for (int64_t position = 0; position < count; position++) {
-        index_at(rank, output->view.shape, position, index);
-        error += squared(value_at(run, output, got, index) -
-                         scale * wanted[position_of(rank, run->signal.shape, index)]);
-    }
-    double relative = (double)sqrtl(error / count / (energy / full_count));
-    CHECK(relative <= TOLERANCE * (run->f64 ? DBL_EPSILON : FLT_EPSILON), "%s is off by %.2e: %s",
-          direction == FFT_FORWARD ? "forward" : "inverse", relative, run->name);
-}
-
-/* Takes the side's elements as they came back, so that only the other bytes are compared. */
-static void excuse(const side *of, char *const *got)
-{
-    int64_t index[GPU_MAX_RANK];
-    for (int64_t position = 0; position < count_of_shape(of->view.rank, of->view.shape);
-         position++) {
-        index_at(of->view.rank, of->view.shape, position, index);
-        size_t byte = byte_of(&of->view, index);
-        for (int plane = 0; plane < of->planes; plane++)
-            memcpy(of->host[plane] + byte, got[plane] + byte, gpu_dtype_size(of->view.dtype));
-    }
-}
-
-static void check_direction(trial *run, const fft_plan *plan, fft_direction direction,
-                            size_t offset)
-{
-    bool in_place = run->params->in_place, forward = direction == FFT_FORWARD;
-    allocate(&run->spectrum, in_place ? &run->signal : &run->spectrum, offset);
-    if (in_place) {
-        run->signal.view.offset = run->spectrum.view.offset;
-        memcpy(run->signal.host, run->spectrum.host, sizeof run->signal.host);
-        memcpy(run->signal.buffers, run->spectrum.buffers, sizeof run->signal.buffers);
-    } else {
-        allocate(&run->signal, &run->signal, offset);
-    }
-    const side *sides[] = {forward ? &run->signal : &run->spectrum,
-                           forward ? &run->spectrum : &run->signal};
-    const side *in = sides[0], *out = sides[1];
-    exact *wanted = fill_input(run, in);
+    const guarded *in = &run->sides[0], *out = &run->sides[1];
+    bool in_place = run->params->in_place;
+    CHECK(guarded_fetch(out, out, in_place ? in : NULL), "bytes around the output changed: %s",
+          run->name);
+    CHECK(in_place || guarded_fetch(in, NULL, run->params->may_overwrite_input ? in : NULL),
+          "the input's buffer changed: %s", run->name);
     for (int i = 0; i < 2; i++)
-        for (int plane = 0; plane < sides[i]->planes; plane++)
-            OK(gpu_buffer_write(stream, sides[i]->buffers[plane], 0, sides[i]->host[plane],
-                                gpu_buffer_size(sides[i]->buffers[plane])));
+        CHECK(guarded_fetch(&run->multipliers[i], NULL, NULL), "a multiplier changed: %s",
+              run->name);
+}
+
+static void run_once(const trial *run, error_sum *sum)
+{
+    const guarded *in = &run->sides[0], *out = &run->sides[1];
+    bool forward = run->direction == FFT_FORWARD;
+    const int64_t *from = run->problem.shapes[!forward], *to = run->problem.shapes[forward];
+    int rank = run->problem.rank;
     fft_buffers buffers =
         FFT_BUFFERS(.input = in->buffers[0], .input_offset = in->view.offset,
                     .input_imag = in->buffers[1], .input_imag_offset = in->view.offset,
                     .output = out->buffers[0], .output_offset = out->view.offset,
-                    .output_imag = out->buffers[1], .output_imag_offset = out->view.offset);
-    OK(fft_execute(stream, plan, direction, &buffers));
+                    .output_imag = out->buffers[1], .output_imag_offset = out->view.offset,
+                    .input_multiplier = guarded_location(&run->multipliers[0]),
+                    .output_multiplier = guarded_location(&run->multipliers[1]));
+    size_t mark = owned_mark();
+    guarded_clear(out);
+    exact *values = guarded_fill(in);
+    if (run->mirror)
+        run->mirror->alter(run->mirror, run->direction, false, values, in->count, &buffers);
+    multiply(&run->multipliers[0], values);
+    values = reference_resize(values, rank, in->view.shape, from);
+    values = reference_fft(&run->problem, run->direction, values);
+    long double power = reference_mean_power(values, (size_t)count_of_shape(rank, to));
+    values = reference_resize(values, rank, to, out->view.shape);
+    power *= multiply(&run->multipliers[1], values);
+    if (run->mirror)
+        run->mirror->alter(run->mirror, run->direction, true, values, out->count, &buffers);
 
-    if (out->real)
-        wanted = reference_real_inverse(run, wanted);
-    else
-        reference_transform(wanted, run->params->rank, run->signal.shape, run->axis_mask,
-                            direction);
-    for (int i = 1; i >= in_place; i--) {
-        char *got[2] = {0};
-        for (int plane = 0; plane < sides[i]->planes; plane++)
-            got[plane] = read_all(stream, sides[i]->buffers[plane]);
-        if (i == 1) {
-            compare(run, out, got, wanted, direction);
-            excuse(out, got);
-        }
-        if (in_place || (i == 0 && run->params->may_overwrite_input))
-            excuse(in, got);
-        for (int plane = 0; plane < sides[i]->planes; plane++)
-            CHECK(memcmp(got[plane], sides[i]->host[plane],
-                         gpu_buffer_size(sides[i]->buffers[plane])) == 0,
-                  "direction %d changed %s: %s", direction,
-                  i ? "bytes around its output" : "its input", run->name);
+    CHECK(fft_execute(stream, run->plan, run->direction, &buffers) == GPU_OK, "%s: %s",
+          gpu_last_error(), run->name);
+    check_other_bytes(run);
+    add_errors(sum, out, values, power);
+    if (run->mirror)
+        run->mirror->verify(run->mirror);
+    drop_since(mark);
+}
+
+bool is_smooth_length(int64_t length)
+{
+    for (int64_t factor = 2; factor <= 13; factor++)
+        while (length % factor == 0)
+            length /= factor;
+    return length == 1;
+}
+
+double native_tolerance(bool f64, bool smooth)
+{
+    return (f64 ? 1e-15 : 4e-7) * (smooth ? 1 : 2);
+}
+
+static double tolerance_of(const reference_problem *problem, bool native)
+{
+    if (!native)
+        return VENDOR_TOLERANCE * (problem->f64 ? DBL_EPSILON : FLT_EPSILON);
+    bool smooth = true;
+    for (int axis = 0; axis < problem->rank; axis++)
+        smooth &= is_smooth_length(reference_period(problem, axis));
+    return native_tolerance(problem->f64, smooth);
+}
+
+static bool asks_for(const fft_params *params, const char *engine)
+{
+    const char *asked = params->engine ? params->engine : os_variable("TANDEM_FFT_ENGINE");
+    return asked && strcmp(asked, engine) == 0;
+}
+
+/* Returns whether the direction runs on the native engine. */
+static bool check_report(const trial *run)
+{
+    fft_plan_info info = info_of_plan(run->plan);
+    for (int i = 0; i < 2; i++) {
+        const gpu_tensor *ours = &run->sides[i].view;
+        const gpu_tensor *its =
+            i == (run->direction == FFT_INVERSE) ? &info.signal : &info.spectrum;
+        size_t size = (size_t)ours->rank * sizeof(int64_t);
+        CHECK(its->dtype == ours->dtype && memcmp(its->shape, ours->shape, size) == 0 &&
+                  memcmp(its->strides, ours->strides, size) == 0,
+              "the plan reports another layout: %s", run->name);
     }
+    fft_cost cost = cost_of_plan(run->plan, run->direction);
+    size_t limit = run->params->workspace_limit;
+    CHECK(!limit || cost.workspace_bytes <= limit, "it takes %zu bytes of workspace: %s",
+          cost.workspace_bytes, run->name);
+    bool native = strcmp(cost.engine, "native") == 0;
+    CHECK(!asks_for(run->params, native ? "vendor" : "native"), "it runs on \"%s\": %s",
+          cost.engine, run->name);
+    return native;
+}
+
+static void check_direction(trial *run, size_t offset)
+{
+    double tolerance = tolerance_of(&run->problem, check_report(run));
+    size_t mark = owned_mark();
+    guarded *in = &run->sides[0], *out = &run->sides[1];
+    guarded_allocate(in, run->params->in_place ? out : NULL, offset);
+    if (!run->params->in_place)
+        guarded_allocate(out, NULL, offset);
+    for (int i = 0; i < 2; i++)
+        guarded_allocate(&run->multipliers[i], NULL, offset);
+    error_sum sum = {0};
+    for (size_t runs = runs_needed(MIN(in->count, out->count)); runs; runs--)
+        run_once(run, &sum);
+    bool narrowed = dtype_part(out->view.dtype) != (run->problem.f64 ? GPU_F64 : GPU_F32);
+    check_errors(&sum, tolerance, narrowed, run->name);
+    drop_since(mark);
+}
+
+void check_fft_plan(const fft_plan *plan, const fft_params *params, size_t offset,
+                    fft_mirror *mirror)
+{
+    uint64_t compiles = usage_now().compiles;
+    for (fft_direction direction = FFT_FORWARD; direction <= FFT_INVERSE; direction++) {
+        if (params->only && params->only != direction)
+            continue;
+        trial run = describe_trial(params, direction, offset);
+        run.plan = plan;
+        run.mirror = mirror;
+        check_direction(&run, offset);
+        CHECK(usage_now().compiles == compiles, "executing compiled a kernel: %s", run.name);
+    }
+}
+
+static gpu_status try_to_plan(const fft_params *params, fft_plan **plan)
+{
+    skip_unless(!reference_problem_of(params).f64 || has(GPU_CAP_F64), "f64");
+    return fft_plan_create(device, params, plan);
+}
+
+static fft_plan *own_if_made(gpu_status status, fft_plan *plan, const fft_params *params)
+{
+    if (status != GPU_OK) {
+        trial run = describe_trial(params, params->only ? params->only : FFT_FORWARD, 0);
+        fail_at(__FILE__, __LINE__, "%s: %s", gpu_last_error(), run.name);
+    }
+    return own(OWNED_PLAN, plan);
 }
 
 void check_fft(const fft_params *params, size_t offset)
 {
-    gpu_dtype dtype = params->signal.dtype;
-    trial run = {params, .f64 = dtype == GPU_F64 || dtype == GPU_C128, .half_axis = -1};
-    skip_unless(!run.f64 || has(GPU_CAP_F64), "f64");
-    for (int i = 0; i < (params->axis_count ? params->axis_count : params->rank); i++) {
-        int axis = params->axis_count ? (params->axes[i] + params->rank) % params->rank : i;
-        run.axis_mask |= 1u << axis;
-        run.half_axis = dtype == GPU_F32 || dtype == GPU_F64 ? axis : -1;
-    }
-    lay_out(&run, &params->signal, true, &run.signal);
-    lay_out(&run, &params->spectrum, false, &run.spectrum);
-    name_trial(&run, offset);
-
+    size_t mark = owned_mark();
     fft_plan *plan;
-    CHECK(fft_plan_create(device, params, &plan) == GPU_OK, "%s: %s", gpu_last_error(), run.name);
-    own(OWNED_PLAN, plan);
-    uint64_t compiles = usage_now().compiles;
-    for (fft_direction direction = FFT_FORWARD; direction <= FFT_INVERSE; direction++)
-        if (!params->only || params->only == direction)
-            check_direction(&run, plan, direction, offset);
-    CHECK(usage_now().compiles == compiles, "executing compiled a kernel: %s", run.name);
-    drop(plan);
+    gpu_status status = try_to_plan(params, &plan);
+    check_fft_plan(own_if_made(status, plan, params), params, offset, NULL);
+    drop_since(mark);
+}
+
+size_t bytes_named_by_error(void)
+{
+    size_t largest = 0;
+    for (const char *at = gpu_last_error(); *at; at++)
+        if (isdigit((unsigned char)*at))
+            largest = MAX(largest, strtoull(at, NULL, 10));
+    return largest;
+}
+
+fft_plan *new_plan_raising_limit(fft_params *params)
+{
+    fft_plan *plan;
+    gpu_status status = try_to_plan(params, &plan);
+    if (status == GPU_ERR_SCRATCH_LIMIT && params->workspace_limit) {
+        CHECK(bytes_named_by_error() > params->workspace_limit, "no need is named: %s",
+              gpu_last_error());
+        params->workspace_limit = bytes_named_by_error();
+        status = try_to_plan(params, &plan);
+    }
+    return own_if_made(status, plan, params);
+}
+
+bool vendor_declines(const fft_params *params)
+{
+    if (!asks_for(params, "vendor"))
+        return false;
+    fft_plan *plan;
+    gpu_status status = try_to_plan(params, &plan);
+    fft_plan_destroy(plan);
+    return status == GPU_ERR_UNSUPPORTED;
+}
+
+fft_plan_info info_of_plan(const fft_plan *plan)
+{
+    fft_plan_info info = FFT_PLAN_INFO();
+    OK(fft_plan_get_info(plan, &info));
+    return info;
+}
+
+fft_cost cost_of_plan(const fft_plan *plan, fft_direction direction)
+{
+    fft_plan_info info = info_of_plan(plan);
+    return direction == FFT_FORWARD ? info.forward : info.inverse;
 }

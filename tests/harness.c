@@ -21,7 +21,6 @@ static bytes owned_list, saved_variables;
 static bool switched;
 static gpu_device *first_device; /* While a test uses another. */
 static _Atomic int errors_logged;
-static uint64_t random_state;
 
 void fail_at(const char *file, int line, const char *format, ...)
 {
@@ -155,10 +154,20 @@ void work_on(gpu_device *other)
     use_device(other ? other : first_device);
 }
 
+size_t owned_mark(void)
+{
+    return owned_list.size;
+}
+
+void drop_since(size_t mark)
+{
+    for (; owned_list.size > mark; owned_list.size -= sizeof(owned))
+        destroy((owned *)(owned_list.data + owned_list.size) - 1);
+}
+
 void drop_all(void)
 {
-    for (; owned_list.size; owned_list.size -= sizeof(owned))
-        destroy((owned *)(owned_list.data + owned_list.size) - 1);
+    drop_since(0);
     work_on(NULL);
 }
 
@@ -290,37 +299,6 @@ gpu_status launch(gpu_stream *on, gpu_kernel *kernel, uint64_t groups, const voi
     gpu_launch call = GPU_LAUNCH(.groups = {groups}, .params = params, .params_size = params_size,
                                  .buffers = &(gpu_location){buffer, 0}, .buffer_count = 1);
     return gpu_kernel_launch(on, kernel, &call);
-}
-
-void seed_random(uint64_t seed)
-{
-    random_state = seed * 0x9E3779B97F4A7C15u;
-}
-
-/* The high bits of a linear congruential generator with Knuth's constants. */
-static uint64_t random_word(void)
-{
-    random_state = random_state * 6364136223846793005u + 1442695040888963407u;
-    return random_state >> 32;
-}
-
-uint64_t random_below(uint64_t bound)
-{
-    uint64_t high = random_word();
-    return (high << 32 | random_word()) % bound;
-}
-
-double random_signed(void)
-{
-    return (double)random_below(UINT64_C(1) << 53) * 0x1p-52 - 1;
-}
-
-void *random_bytes(size_t size)
-{
-    unsigned char *values = new_memory(size);
-    for (size_t i = 0; i < size; i++)
-        values[i] = (unsigned char)random_word();
-    return values;
 }
 
 GPU_KERNEL_STRUCT(step_params, gpu_address words; uint32_t add;);

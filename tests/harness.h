@@ -18,7 +18,14 @@ typedef enum test_flags {
     SLOW = 1,      /* Runs only with --slow. */
     NO_DEVICE = 2, /* Runs only with --device none. */
     ALONE = 4,     /* Runs only with --alone, as it watches the whole card's memory. */
+    /* A test runs once for each of these that it has, with $TANDEM_FFT_ENGINE set to match. */
+    ON_AUTO = 8,
+    ON_NATIVE = 16,
+    ON_VENDOR = 32,
+    ON_LIMITED = 64, /* The native engine, on a device with little of everything. */
 } test_flags;
+
+#define WEAK_DEVICE_LIMITS "shared=16384,threads=128,groups=7"
 
 typedef struct test_case {
     const char *name; /* NULL after the last. */
@@ -74,6 +81,9 @@ void *own(owned_kind kind, void *handle);
 void after_test(void (*close)(void *handle), void *handle);
 /* Frees it now. */
 void drop(void *handle);
+/* Frees, latest first, what has been made since the mark was taken. */
+size_t owned_mark(void);
+void drop_since(size_t mark);
 /* Frees all now, latest first, and goes back to the device under test. */
 void drop_all(void);
 /* Frees all, puts the environment back, and fails if the test leaked or was reported on. */
@@ -112,6 +122,10 @@ void seed_random(uint64_t seed);
 uint64_t random_below(uint64_t bound);
 double random_signed(void);
 void *random_bytes(size_t size);
+/* The numbers below `count`, shuffled. */
+void random_order(int count, int *order);
+#define ONE_IN(chances) (random_below(chances) == 0)
+#define ANY_OF(array) ((array)[random_below(COUNT_OF(array))])
 
 /* A kernel whose effect depends on the order of its launches: each word becomes 3 * word + add. */
 #define STEP_GROUP_WORDS 128

@@ -24,6 +24,20 @@ size_t byte_of(const gpu_tensor *view, const int64_t *index)
     return view->offset + (size_t)element * gpu_dtype_size(view->dtype);
 }
 
+size_t *bytes_of_all(const gpu_tensor *view)
+{
+    size_t count = (size_t)count_of_shape(view->rank, view->shape), known = 1;
+    size_t *places = new_memory(MAX(count, 1) * sizeof *places);
+    places[0] = view->offset;
+    for (int axis = view->rank - 1; axis >= 0 && count; axis--) {
+        size_t step = (size_t)view->strides[axis] * gpu_dtype_size(view->dtype);
+        for (size_t i = known; i < known * (size_t)view->shape[axis]; i++)
+            places[i] = places[i - known] + step;
+        known *= (size_t)view->shape[axis];
+    }
+    return places;
+}
+
 void reach_of(const gpu_tensor *view, size_t *before, size_t *after)
 {
     *before = 0;
