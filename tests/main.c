@@ -14,7 +14,9 @@
 /* clang-format off */
 #define GROUPS(X)                                                                                  \
     X(device) X(buffer) X(stream) X(graph) X(lint) X(kernel) X(subset) X(math) X(cache) X(nvrtc)   \
-    X(ops) X(fft_shapes) X(fft_layouts) X(fft_cases) X(fft_plans) X(fft_refusals)                  \
+    X(ops) X(fft_shapes) X(fft_lengths) X(fft_layouts) X(fft_kinds) X(fft_storage) X(fft_random)   \
+    X(fft_cases) X(fft_large) X(fft_functions) X(fft_convolution) X(fft_convolution_plans)         \
+    X(fft_plans) X(fft_planner) X(fft_refusals)                                                    \
     X(share) X(share_order) X(share_export) X(share_faults) X(adopt_vulkan) X(adopt_cuda)
 /* clang-format on */
 
@@ -26,9 +28,24 @@ static const struct {
     const test_case *tests;
 } groups[] = {GROUPS(LIST_GROUP)};
 
+typedef struct variant {
+    test_flags flag;
+    const char *suffix, *engine, *limits;
+} variant;
+
+#define VARIANT_FLAGS (ON_AUTO | ON_NATIVE | ON_VENDOR | ON_LIMITED)
+static const variant variants[] = {
+    {0, ""},
+    {ON_AUTO, "/auto", "auto"},
+    {ON_NATIVE, "/native", "native"},
+    {ON_VENDOR, "/vendor", "vendor"},
+    {ON_LIMITED, "/limited", "native", WEAK_DEVICE_LIMITS},
+};
+
 typedef struct chosen_test {
     char name[96];
     const test_case *test;
+    const variant *variant;
     size_t row;
 } chosen_test;
 
@@ -36,6 +53,7 @@ typedef struct selection {
     const char *filter;
     unsigned flags;
     int64_t shard, shards;
+    int64_t matches, dealt; /* So far. */
 } selection;
 
 static double deadline;
@@ -47,6 +65,12 @@ static void run_chosen(void **state)
     bool in_time = seconds_now() < deadline;
     out_of_time += !in_time;
     skip_unless(in_time, "more time");
+    if (chosen->variant->engine)
+        set_variable("TANDEM_FFT_ENGINE", chosen->variant->engine);
+    if (chosen->variant->limits) {
+        set_variable("TANDEM_LIMITS", chosen->variant->limits);
+        reopen_device();
+    }
     chosen->test->run(chosen->row);
     completed++;
 }
@@ -58,25 +82,43 @@ static int clean_up(void **state)
     return 0;
 }
 
-static void choose(const selection *wanted, bytes *list)
+static void choose_rows(selection *wanted, const char *group, const test_case *test,
+                        const variant *how, bytes *list)
 {
-    int64_t matches = 0, dealt = 0;
-    for (size_t group = 0; group < COUNT_OF(groups); group++) {
-        for (const test_case *test = groups[group].tests; test->name; test++) {
-            for (size_t row = 0; row < MAX(test->rows, 1); row++) {
-                chosen_test chosen = {.test = test, .row = row};
-                snprintf(chosen.name, sizeof chosen.name, test->rows ? "%s/%s/%zu" : "%s/%s",
-                         groups[group].name, test->name, row);
-                if (fnmatch(wanted->filter, chosen.name, FNM_EXTMATCH) != 0)
-                    continue;
-                matches++;
-                if (test->flags == wanted->flags && dealt++ % wanted->shards == wanted->shard - 1)
-                    bytes_add(list, &chosen, sizeof chosen);
-            }
-        }
+    for (size_t row = 0; row < MAX(test->rows, 1); row++) {
+        chosen_test chosen = {.test = test, .variant = how, .row = row};
+        snprintf(chosen.name, sizeof chosen.name, test->rows ? "%s/%s%s/%zu" : "%s/%s%s", group,
+                 test->name, how->suffix, row);
+        if (fnmatch(wanted->filter, chosen.name, FNM_EXTMATCH) != 0)
+            continue;
+        wanted->matches++;
+        if ((test->flags & ~VARIANT_FLAGS) == wanted->flags &&
+            wanted->dealt++ % wanted->shards == wanted->shard - 1)
+            bytes_add(list, &chosen, sizeof chosen);
     }
-    if (matches == 0)
+}
+
+static void choose(selection *wanted, bytes *list)
+{
+    for (size_t group = 0; group < COUNT_OF(groups); group++)
+        for (const test_case *test = groups[group].tests; test->name; test++)
+            for (const variant *how = variants; how < variants + COUNT_OF(variants); how++)
+                if (how->flag ? test->flags & how->flag : !(test->flags & VARIANT_FLAGS))
+                    choose_rows(wanted, groups[group].name, test, how, list);
+    if (wanted->matches == 0)
         fail_usage("no test matches \"%s\"", wanted->filter);
+}
+
+/* So that a time limit leaves a share of every sweep, and not the whole of the first. */
+static void shuffle(bytes *list)
+{
+    chosen_test *chosen = (chosen_test *)list->data;
+    for (size_t left = list->size / sizeof *chosen; left > 1; left--) {
+        chosen_test *other = &chosen[random_below(left)], last = chosen[left - 1];
+        chosen[left - 1] = *other;
+        *other = last;
+    }
+    seed_random(0);
 }
 
 static int run_list(bytes *list)
@@ -129,6 +171,8 @@ int main(int argc, char **argv)
     }
     bytes list = {0};
     choose(&wanted, &list);
+    if (slow)
+        shuffle(&list);
     int result = run_list(&list);
     bytes_free(&list);
     gpu_device_close(device);

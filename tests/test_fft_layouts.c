@@ -1,67 +1,23 @@
-/* Random axes, strides, extents and planes, which is where Tandem's staging does the work. */
-#include "fft_check.h"
+/* Random axes, strides, extents and planes. For a vendor's library, staging does the work. */
+#include "fft_random.h"
 
 #include "fft/library.h"
 
-static void random_side(const fft_params *params, unsigned axis_mask, int half_axis, fft_side *side)
-{
-    int64_t *stored = new_memory(sizeof params->shape), *strides = new_memory(sizeof params->shape);
-    bool partial = random_below(5) == 0;
-    for (int axis = 0; axis < params->rank; axis++) {
-        stored[axis] = axis == half_axis ? params->shape[axis] / 2 + 1 : params->shape[axis];
-        if (partial && axis_mask >> axis & 1)
-            stored[axis] = 1 + (int64_t)random_below((uint64_t)stored[axis]);
-    }
-    random_strides(params->rank, stored, strides);
-    side->extents = partial ? stored : NULL;
-    side->strides = random_below(2) ? strides : NULL;
-    bool only_read = params->only == (side == &params->signal ? FFT_FORWARD : FFT_INVERSE);
-    if (only_read && random_below(2))
-        strides[random_below((uint64_t)params->rank)] = 0;
-}
-
 static void check_random_problem(void)
 {
-    static const gpu_dtype types[] = {GPU_C64, GPU_F32, GPU_C128, GPU_F64};
-    gpu_dtype dtype = types[random_below(has(GPU_CAP_F64) ? 4 : 2)];
-    bool real = dtype == GPU_F32 || dtype == GPU_F64;
-    fft_params params =
-        FFT_PARAMS(.rank = 1 + (int)random_below(random_below(4) ? 4 : GPU_MAX_RANK),
-                   .signal = {.dtype = dtype});
-    params.norm = (fft_norm)random_below(4);
-    params.in_place = random_below(3) == 0;
-    params.may_overwrite_input = random_below(4) == 0;
-    params.only = random_below(4) ? 0 : FFT_FORWARD + random_below(2);
-    params.spectrum.split = !(real && params.in_place) && random_below(6) == 0;
-    params.signal.split = params.in_place ? params.spectrum.split : !real && random_below(6) == 0;
-
-    bool shuffled = random_below(3) == 0;
-    for (int i = 0; i < params.rank; i++) {
-        params.shape[i] = 1 + (int64_t)random_below(params.rank > 4 ? 3 : 10);
-        int at = shuffled ? (int)random_below((uint64_t)i + 1) : i;
-        params.axes[i] = params.axes[at];
-        params.axes[at] = i;
-    }
-    params.axis_count = 1 + (int)random_below((uint64_t)params.rank);
-    memmove(params.axes, params.axes + params.rank - params.axis_count,
-            (size_t)params.axis_count * sizeof(int));
-    unsigned mask = 0;
-    for (int i = 0; i < params.axis_count; i++)
-        mask |= 1u << params.axes[i];
-    random_side(&params, mask, -1, &params.signal);
-    random_side(&params, mask, real ? params.axes[params.axis_count - 1] : -1, &params.spectrum);
+    fft_params params = random_layout_problem();
     check_fft(&params, random_below(2));
 }
 
-static void on_the_vendors_library(size_t row)
+static void sample(size_t row)
 {
     seed_random(row);
     check_random_problem();
 }
 
-static void many_on_the_vendors_library(size_t row)
+static void many(size_t row)
 {
-    on_the_vendors_library(1000 + row);
+    sample(1000 + row);
 }
 
 /* A library that runs FFTW on the host. It plans in no time, holds the front end to its side of the
@@ -163,8 +119,9 @@ static void on_a_strict_library(size_t row)
 }
 
 const test_case fft_layouts_tests[] = {
-    TEST(on_the_vendors_library, 24),
-    TEST(on_a_strict_library, 2),
-    TEST(many_on_the_vendors_library, 400, SLOW),
+    TEST(sample, 24, ON_VENDOR),
+    TEST(sample, 12, ON_NATIVE),
+    TEST(on_a_strict_library, 2, ON_VENDOR),
+    TEST(many, 400, ON_NATIVE | ON_VENDOR | SLOW),
     {0},
 };

@@ -4,13 +4,6 @@
 #include <locale.h>
 #include <pthread.h>
 
-static fft_plan_info info_of_plan(const fft_plan *plan)
-{
-    fft_plan_info info = FFT_PLAN_INFO();
-    OK(fft_plan_get_info(plan, &info));
-    return info;
-}
-
 static gpu_status forward(gpu_stream *on, const fft_plan *plan, gpu_buffer *input,
                           gpu_buffer *output)
 {
@@ -107,7 +100,7 @@ static void plain_problems_are_not_staged(size_t row)
     fft_params params =
         FFT_PARAMS(.rank = 3, .shape = {6, 8, 2}, .axis_count = 2, .axes = {-2, -1},
                    .norm = FFT_NORM_NONE, .signal = {.dtype = row % 2 ? GPU_F32 : GPU_C64},
-                   .in_place = row / 2 == 1);
+                   .in_place = row / 2 == 1, .engine = "vendor");
     if (row == 4) {
         params.axes[0] = 0;
         params.axes[1] = 1;
@@ -125,12 +118,14 @@ static void plain_problems_are_not_staged(size_t row)
     assert_int_equal(info_of_plan(new_plan(&params)).inverse.staging_copies, 0);
 }
 
-static const fft_params staged =
-    FFT_PARAMS(.rank = 2, .shape = {64, 40}, .axis_count = 1, .axes = {0}, .only = FFT_FORWARD);
+static const fft_params needing_workspace[] = {
+    FFT_PARAMS(SHAPE(64, 40), AXES(0), FORWARD, .engine = "vendor"),
+    FFT_PARAMS(SHAPE(20011), FORWARD, .engine = "native"),
+};
 
 static void takes_only_what_it_reports(size_t row)
 {
-    fft_plan *plan = new_plan(&staged);
+    fft_plan *plan = new_plan(&needing_workspace[row]);
     fft_plan_info info = info_of_plan(plan);
     size_t workspace = info.forward.workspace_bytes;
     assert_true(workspace >= info.signal_bytes);
@@ -140,7 +135,7 @@ static void takes_only_what_it_reports(size_t row)
 
     gpu_buffer *in = new_noise(info.signal_bytes), *out = new_zeros(info.signal_bytes);
     uint64_t before = usage_now().device_bytes;
-    for (int i = 0; i < 300; i++)
+    for (int i = 0; i < (row ? 20 : 300); i++)
         OK(forward(stream, plan, in, out));
     assert_int_equal(usage_now().device_bytes, before + workspace);
     OK(gpu_stream_trim(stream));
@@ -149,7 +144,7 @@ static void takes_only_what_it_reports(size_t row)
 
 static void scratch_is_capped_or_supplied(size_t row)
 {
-    fft_plan *plan = new_plan(&staged);
+    fft_plan *plan = new_plan(&needing_workspace[row]);
     fft_plan_info info = info_of_plan(plan);
     size_t workspace = info.forward.workspace_bytes;
     gpu_buffer *in = new_noise(info.signal_bytes), *out = new_zeros(info.signal_bytes);
@@ -218,14 +213,14 @@ static void empty_batch(size_t row)
 }
 
 const test_case fft_plans_tests[] = {
-    TEST(one_plan_serves_two_threads, 2),
-    TEST(threads_plan_at_once, 0),
+    CASE(one_plan_serves_two_threads, 2),
+    TEST(threads_plan_at_once, 0, ON_NATIVE | ON_VENDOR),
     TEST(plain_problems_are_not_staged, 5),
-    TEST(takes_only_what_it_reports, 0),
-    TEST(scratch_is_capped_or_supplied, 0),
-    TEST(plans_share_scratch, 0),
-    TEST(many_plans_share_scratch, 0, SLOW),
-    TEST(under_a_decimal_comma, 0),
-    TEST(empty_batch, 0),
+    TEST(takes_only_what_it_reports, COUNT_OF(needing_workspace)),
+    TEST(scratch_is_capped_or_supplied, COUNT_OF(needing_workspace)),
+    TEST(plans_share_scratch, 0, ON_AUTO | ON_VENDOR),
+    TEST(many_plans_share_scratch, 0, ON_AUTO | ON_VENDOR | SLOW),
+    TEST(under_a_decimal_comma, 0, ON_NATIVE | ON_VENDOR),
+    TEST(empty_batch, 0, ON_NATIVE | ON_VENDOR),
     {0},
 };

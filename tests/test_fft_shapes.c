@@ -1,5 +1,5 @@
-/* Dense transforms of many lengths, which is where the vendors' libraries do the work. */
-#include "fft_check.h"
+/* Dense transforms of many shapes, which every engine takes as they are. */
+#include "fft_random.h"
 
 typedef struct dense_shape {
     gpu_dtype dtype;
@@ -9,17 +9,11 @@ typedef struct dense_shape {
 } dense_shape;
 
 static const dense_shape shapes[] = {
-    {GPU_C64, 3, {1}},
     {GPU_C64, 1, {2}},
-    {GPU_C64, 5, {17}, true},
     {GPU_C64, 3, {1000}},
     {GPU_C64, 2, {1009}, true},
-    {GPU_C64, 2, {6140}},
     {GPU_C64, 3, {8192}},
-    {GPU_C64, 1, {85054}},
     {GPU_C64, 2, {65536}, true},
-    {GPU_C64, 2, {3, 5}},
-    {GPU_C64, 2, {2, 3, 5}},
     {GPU_C64, 1, {4100, 6}},
     {GPU_C64, 3, {19, 8, 12}, true},
     {GPU_C128, 3, {512}},
@@ -30,16 +24,9 @@ static const dense_shape shapes[] = {
     {GPU_F32, 3, {2}, true},
     {GPU_F32, 3, {15}},
     {GPU_F32, 5, {64}, true},
-    {GPU_F32, 1, {5489}},
-    {GPU_F32, 3, {19683}},
-    {GPU_F32, 1, {2, 131072}},
-    {GPU_F32, 1, {243, 256}},
-    {GPU_F32, 1, {135, 256}, true},
-    {GPU_F32, 1, {263, 263}},
     {GPU_F32, 2, {6, 1}, true},
     {GPU_F32, 2, {5, 7, 9}, true},
     {GPU_F64, 3, {100}},
-    {GPU_F64, 1, {284, 284}},
     {GPU_F64, 2, {4, 6, 10}},
     {GPU_F64, 2, {12288}, true},
 };
@@ -90,20 +77,6 @@ static void every_length(size_t row)
     check_dense(&dense, FFT_NORM_BACKWARD, random_below(2));
 }
 
-/* A product of small primes, or any number, up to `most`. */
-static int64_t random_length(int64_t most)
-{
-    static const int64_t factors[] = {2, 2, 2, 2, 3, 3, 5, 7, 11, 13, 17, 31};
-    most = 1 + most / (1 << random_below(5));
-    if (random_below(3) == 0)
-        return 1 + (int64_t)random_below((uint64_t)most);
-    int64_t length = 1;
-    for (int64_t factor = 1; length * factor <= most;
-         factor = factors[random_below(COUNT_OF(factors))])
-        length *= factor;
-    return length;
-}
-
 static void random_shapes(size_t row)
 {
     static const int64_t longest[][3] = {{20000},     {400000},    {600, 600},
@@ -113,15 +86,15 @@ static void random_shapes(size_t row)
                          .in_place = random_below(2)};
     const int64_t *most = longest[row % COUNT_OF(longest)];
     for (int axis = 0; axis < 3 && most[axis]; axis++)
-        dense.lengths[axis] = random_length(most[axis]);
+        dense.lengths[axis] = random_fft_length(most[axis]);
     check_dense(&dense, (fft_norm)random_below(4), random_below(2));
 }
 
 const test_case fft_shapes_tests[] = {
-    TEST(listed, COUNT_OF(shapes)),
-    TEST(norms, 8),
-    TEST(wide_grids, COUNT_OF(wide_shapes), SLOW),
-    TEST(every_length, 400, SLOW),
-    TEST(random_shapes, 600, SLOW),
+    TEST(listed, COUNT_OF(shapes), ON_NATIVE | ON_VENDOR),
+    TEST(norms, 8, ON_NATIVE | ON_VENDOR),
+    TEST(wide_grids, COUNT_OF(wide_shapes), ON_NATIVE | ON_VENDOR | SLOW),
+    TEST(every_length, 400, ON_NATIVE | ON_VENDOR | SLOW),
+    TEST(random_shapes, 600, ON_NATIVE | ON_VENDOR | SLOW),
     {0},
 };

@@ -1,0 +1,160 @@
+/* What the planner promises: few passes, bounded workspace, and no work done twice. */
+#include "fft_check.h"
+
+#include "core/os.h"
+
+#include <unistd.h>
+
+#define PATH_CAPACITY 1024
+
+static const fft_params single_passes[] = {
+    FFT_PARAMS(SHAPE(1024), FORWARD),
+    FFT_PARAMS(SHAPE(1009), FORWARD),
+    FFT_PARAMS(SHAPE(32, 32), FORWARD),
+    FFT_PARAMS(ROWS(7, 1024), INVERSE),
+};
+
+static void takes_one_pass(size_t row)
+{
+    const fft_params *params = &single_passes[row];
+    fft_plan *plan = new_plan(params);
+    fft_cost cost = cost_of_plan(plan, params->only);
+    assert_string_equal(cost.engine, "native");
+    assert_int_equal(cost.passes, 1);
+    assert_int_equal(cost.staging_copies, 0);
+    assert_int_equal(cost.workspace_bytes, 0);
+    fft_cost unplanned = cost_of_plan(plan, FFT_FORWARD + FFT_INVERSE - params->only);
+    assert_int_equal(unplanned.passes, 0);
+    assert_string_equal(unplanned.engine, "");
+    check_fft_plan(plan, params, 0, NULL);
+}
+
+/* Returns the workspace that the plan reports, which a dry run must confirm. */
+static size_t checked_workspace(const fft_plan *plan, fft_direction direction)
+{
+    size_t workspace = cost_of_plan(plan, direction).workspace_bytes;
+    gpu_stream *dry = new_stream(&(gpu_stream_params)GPU_STREAM_PARAMS(.dry_run = true));
+    OK(fft_execute(dry, plan, direction, &(fft_buffers)FFT_BUFFERS()));
+    assert_int_equal(info_of_stream(dry).scratch_needed, workspace);
+    return workspace;
+}
+
+/* On the weak device, none of them can do without workspace. */
+static const fft_params hungry_batches[] = {
+    FFT_PARAMS(ROWS(23, 2039), FORWARD),
+    FFT_PARAMS(ROWS(23, 80, 128), REAL, INVERSE),
+    FFT_PARAMS(SHAPE(5, 2039, 7), AXES(1), .in_place = true, INVERSE),
+    FFT_PARAMS(ROWS(23, 8192),
+               .signal = {GPU_C32, .multiplier = GPU_F32, .multiplier_strides = LIST(8192, 1)},
+               FORWARD),
+};
+
+static void workspace_is_within_the_data(size_t row)
+{
+    const fft_params *params = &hungry_batches[row];
+    fft_plan *plan = new_plan(params);
+    fft_plan_info info = info_of_plan(plan);
+    assert_in_range(checked_workspace(plan, params->only), 1,
+                    MAX(info.signal_bytes, info.spectrum_bytes));
+}
+
+/* At the least that a refusal names, and at a limit that parts the batch unevenly. */
+static void workspace_limit_is_honoured(size_t row)
+{
+    fft_params params = hungry_batches[row / 2];
+    params.workspace_limit = 1;
+    fft_plan *plan;
+    REFUSED(fft_plan_create(device, &params, &plan), GPU_ERR_SCRATCH_LIMIT, "workspace");
+    assert_null(plan);
+    size_t least = bytes_named_by_error();
+    params.workspace_limit = row % 2 ? 3 * least + 100 : least;
+    plan = new_plan(&params);
+    size_t workspace = checked_workspace(plan, params.only);
+    assert_in_range(workspace, 1, params.workspace_limit);
+    check_fft_plan(plan, &params, 0, NULL);
+    assert_int_equal(info_of_stream(stream).scratch_needed, workspace);
+}
+
+static const char *path_in(const char *folder, const char *name, char path[PATH_CAPACITY])
+{
+    snprintf(path, PATH_CAPACITY, "%s/%s", folder, name);
+    return path;
+}
+
+static void remove_file(void *folder, const os_file *file)
+{
+    os_file_remove(path_in(folder, file->name, (char[PATH_CAPACITY]){0}));
+}
+
+static void halve_file(void *folder, const os_file *file)
+{
+    const char *path = path_in(folder, file->name, (char[PATH_CAPACITY]){0});
+    assert_int_equal(truncate(path, (off_t)(file->size / 2)), 0);
+}
+
+static void remove_folder(void *folder)
+{
+    os_list_files(folder, remove_file, folder);
+    rmdir(folder);
+}
+
+/* Switches to a new handle with an empty cache, and returns that cache's folder. */
+static char *start_afresh(void)
+{
+    const char *parent = os_variable("TMPDIR");
+    char *folder = new_memory(PATH_CAPACITY);
+    path_in(parent ? parent : "/tmp", "tandem-test-XXXXXX", folder);
+    assert_non_null(mkdtemp(folder));
+    after_test(remove_folder, folder);
+    set_variable("TANDEM_CACHE_DIR", folder);
+    reopen_device();
+    return folder;
+}
+
+static uint64_t compiles_on_a_new_handle(const fft_params *params)
+{
+    reopen_device();
+    new_plan(params);
+    return usage_now().compiles;
+}
+
+static void second_handle_compiles_nothing(size_t row)
+{
+    const fft_params params = FFT_PARAMS(SHAPE(4096, 4096), FORWARD);
+    char *folder = start_afresh();
+    fft_cost cost = cost_of_plan(new_plan(&params), FFT_FORWARD);
+    uint64_t cold = usage_now().compiles;
+    /* cuFFT brings its kernels with it. */
+    assert_true(cold > 0 || strcmp(cost.engine, "cufft") == 0);
+    assert_int_equal(compiles_on_a_new_handle(&params), 0);
+    os_list_files(folder, halve_file, folder);
+    assert_int_equal(compiles_on_a_new_handle(&params), cold);
+    assert_int_equal(compiles_on_a_new_handle(&params), 0);
+}
+
+static void tuning_is_remembered(size_t row)
+{
+    const fft_params params = FFT_PARAMS(ROWS(19, 240), FORWARD, .tune = true);
+    const char *file = path_in(start_afresh(), "choices.txt", (char[PATH_CAPACITY]){0});
+    check_fft(&params, 0);
+    assert_true(usage_now().compiles > 0);
+    reopen_device();
+    check_fft(&params, 1);
+    assert_int_equal(usage_now().compiles, 0);
+    OK(fft_tuning_export(device, file));
+
+    start_afresh();
+    size_t imported = 0;
+    OK(fft_tuning_import(device, file, &imported));
+    assert_true(imported >= 1);
+    check_fft(&params, 0);
+}
+
+const test_case fft_planner_tests[] = {
+    TEST(takes_one_pass, COUNT_OF(single_passes), ON_NATIVE),
+    TEST(workspace_is_within_the_data, COUNT_OF(hungry_batches), ON_LIMITED),
+    TEST(workspace_limit_is_honoured, 2 * COUNT_OF(hungry_batches), ON_LIMITED),
+    CASE(second_handle_compiles_nothing, 0),
+    TEST(tuning_is_remembered, 0, ON_AUTO),
+    {0},
+};
