@@ -1,4 +1,4 @@
-foreach(example IN ITEMS own_kernel spectrum two_backends)
+foreach(example IN ITEMS channeliser own_kernel spectrum two_backends)
     add_executable(example-${example} ${example}.c)
     target_link_libraries(example-${example} PRIVATE tandem::tandem m)
 endforeach()

@@ -81,11 +81,12 @@ endif()
 find_program(python python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin REQUIRED)
 tandem_test(cli COMMAND ${python} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli
             ENVIRONMENT TANDEM=$<TARGET_FILE:tandem_cli>)
+tandem_test(example-channeliser COMMAND example-channeliser)
 tandem_test(example-own-kernel COMMAND example-own_kernel)
 tandem_test(example-spectrum COMMAND example-spectrum)
 tandem_test(example-two-backends COMMAND example-two_backends)
 tandem_test(crossover COMMAND tandem-crossover --longest 512)
-set_tests_properties(example-own-kernel example-spectrum example-two-backends
+set_tests_properties(example-channeliser example-own-kernel example-spectrum example-two-backends
                      crossover PROPERTIES SKIP_REGULAR_EXPRESSION "no device")
 if(TANDEM_VULKAN)
     set(layer $<$<BOOL:${validation_layer}>:VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation>)
