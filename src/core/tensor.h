@@ -48,6 +48,18 @@ uint64_t tensor_count(const gpu_tensor *tensor);
  * matrix, are told apart. */
 bool tensors_may_overlap(const gpu_tensor *a, const gpu_tensor *b);
 
+/* The same for layouts at those locations. */
+static inline bool views_may_overlap(const gpu_tensor *a, gpu_location a_at, const gpu_tensor *b,
+                                     gpu_location b_at)
+{
+    gpu_tensor one = *a, other = *b;
+    one.buffer = a_at.buffer;
+    one.offset = a_at.offset;
+    other.buffer = b_at.buffer;
+    other.offset = b_at.offset;
+    return tensors_may_overlap(&one, &other);
+}
+
 /* Whether equal indices are at equal distances from the two offsets. */
 bool tensors_same_layout(const gpu_tensor *a, const gpu_tensor *b);
 

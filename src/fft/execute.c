@@ -1,22 +1,34 @@
 /* Checking an execution's buffers. */
 #include "fft/plan.h"
 
+#include <string.h>
+
 static const char *const place_names[] = {
     [PLACE_INPUT] = "fft input",
     [PLACE_INPUT_IMAG] = "fft input_imag",
+    [PLACE_INPUT_MULTIPLIER] = "fft input_multiplier",
     [PLACE_OUTPUT] = "fft output",
     [PLACE_OUTPUT_IMAG] = "fft output_imag",
+    [PLACE_OUTPUT_MULTIPLIER] = "fft output_multiplier",
 };
 
-static const problem_side *side_at(const fft_problem *problem, fft_direction direction, place where)
-{
-    return where < PLACE_OUTPUT ? input_side(problem, direction) : output_side(problem, direction);
-}
+/* What the plan keeps at one of those places. */
+typedef struct use {
+    const problem_side *side;
+    const gpu_tensor *view; /* NULL for nothing. */
+    tensor_span span;
+    bool optional; /* The caller's function may do without it. */
+} use;
 
-static bool is_used(const fft_problem *problem, fft_direction direction, place where)
+static use use_of(const fft_problem *problem, fft_direction direction, place where)
 {
-    return where == PLACE_INPUT || where == PLACE_OUTPUT ||
-           side_at(problem, direction, where)->split;
+    bool is_output = where >= PLACE_OUTPUT;
+    const problem_side *side = is_output ? output_side(problem, direction) : input_side(problem, direction);
+    place data = is_output ? PLACE_OUTPUT : PLACE_INPUT;
+    if (where == MULTIPLIER_OF(data))
+        return (use){side, side->multiplier.dtype ? &side->multiplier : NULL, side->multiplier_span};
+    return (use){side, where == data || side->split ? &side->stored : NULL, side->span,
+                 is_output ? side->store != NULL : side->load != NULL};
 }
 
 static gpu_status check_direction(const fft_problem *problem, fft_direction direction)
@@ -25,8 +37,7 @@ static gpu_status check_direction(const fft_problem *problem, fft_direction dire
         return gpu_fail(GPU_ERR_INVALID, "fft: %d is not FFT_FORWARD or FFT_INVERSE", direction);
     if (problem->directions & direction)
         return GPU_OK;
-    const problem_side *written = output_side(problem, direction);
-    GPU_TRY(tensor_check_distinct(&written->stored, written->name));
+    GPU_TRY(check_writable(output_side(problem, direction)));
     return gpu_fail(GPU_ERR_INVALID, "fft: the plan was made for the %s direction only",
                     direction == FFT_FORWARD ? "inverse" : "forward");
 }
@@ -52,41 +63,46 @@ static gpu_status check_in_place(const gpu_stream *stream, const fft_problem *pr
 }
 
 static gpu_status check_pair(const fft_problem *problem, fft_direction direction,
-                             const gpu_location places[PLACE_COUNT], place first, place second)
+                             const gpu_location places[PLACE_COUNT], place other, place written)
 {
-    if (!may_alias(places[first].buffer, places[second].buffer) ||
-        !is_used(problem, direction, first) || !is_used(problem, direction, second))
+    if (other == written || !may_alias(places[other].buffer, places[written].buffer))
         return GPU_OK;
-    gpu_tensor one = side_at(problem, direction, first)->stored;
-    gpu_tensor other = side_at(problem, direction, second)->stored;
-    one.buffer = places[first].buffer;
-    other.buffer = places[second].buffer;
-    one.offset = places[first].offset;
-    other.offset = places[second].offset;
-    if (!tensors_may_overlap(&one, &other))
+    bool is_input = other < PLACE_INPUT_MULTIPLIER;
+    if ((is_input && problem->in_place) ||
+        !views_may_overlap(use_of(problem, direction, other).view, places[other],
+                           use_of(problem, direction, written).view, places[written]))
         return GPU_OK;
     return gpu_fail(GPU_ERR_INVALID, "%s at offset %zu overlaps %s at offset %zu%s",
-                    place_names[second], other.offset, place_names[first], one.offset,
-                    first == PLACE_OUTPUT ? "" : "; plan it with in_place, or use another buffer");
+                    place_names[written], places[written].offset, place_names[other],
+                    places[other].offset,
+                    is_input ? "; plan it with in_place, or use another buffer" : "");
 }
 
 static gpu_status check_places(const gpu_stream *stream, const fft_problem *problem,
                                fft_direction direction, gpu_location places[PLACE_COUNT])
 {
-    for (place where = PLACE_INPUT; where <= PLACE_OUTPUT_IMAG; where++) {
-        const problem_side *side = side_at(problem, direction, where);
-        if (!is_used(problem, direction, where) && places[where].buffer)
-            return gpu_fail(GPU_ERR_INVALID, "%s was given, but the %s is not split",
-                            place_names[where], side->name);
-        if (is_used(problem, direction, where) && !problem->in_place)
-            GPU_TRY(tensor_check_place(stream, places[where], side->stored.dtype, side->span,
+    for (place where = PLACE_INPUT; where < PLACE_USER; where++) {
+        use its = use_of(problem, direction, where);
+        bool is_multiplier = where == PLACE_INPUT_MULTIPLIER || where == PLACE_OUTPUT_MULTIPLIER;
+        if (!its.view && places[where].buffer)
+            return gpu_fail(GPU_ERR_INVALID, "%s was given, but the %s %s", place_names[where],
+                            its.side->name, is_multiplier ? "has no multiplier" : "is not split");
+        if (its.view && (is_multiplier || !problem->in_place) && (places[where].buffer || !its.optional))
+            GPU_TRY(tensor_check_place(stream, places[where], its.view->dtype, its.span,
                                        place_names[where]));
     }
     if (problem->in_place)
         GPU_TRY(check_in_place(stream, problem, places));
     for (place written = PLACE_OUTPUT; written <= PLACE_OUTPUT_IMAG; written++)
-        for (place other = problem->in_place ? PLACE_OUTPUT : PLACE_INPUT; other < written; other++)
+        for (place other = PLACE_INPUT; other < PLACE_USER && places[written].buffer; other++)
             GPU_TRY(check_pair(problem, direction, places, other, written));
+    /* In place, the input's bytes may hold what lies between two passes. */
+    for (place other = PLACE_INPUT_MULTIPLIER; other < PLACE_USER && problem->in_place; other += PLACE_OUTPUT)
+        GPU_TRY(check_pair(problem, direction, places, other, PLACE_INPUT));
+    /* Launches check these too, but by then an earlier one would have run. */
+    for (int i = 0; i < FFT_USER_BUFFERS; i++)
+        if (places[PLACE_USER + i].buffer)
+            GPU_TRY(tensor_check_place(stream, places[PLACE_USER + i], GPU_U8, (tensor_span){0}, "fft user"));
     return GPU_OK;
 }
 
@@ -106,11 +122,10 @@ gpu_status fft_execute(gpu_stream *stream, const fft_plan *plan, fft_direction d
         [PLACE_INPUT_IMAG] = {given.input_imag, given.input_imag_offset},
         [PLACE_OUTPUT] = {given.output, given.output_offset},
         [PLACE_OUTPUT_IMAG] = {given.output_imag, given.output_imag_offset},
+        [PLACE_INPUT_MULTIPLIER] = given.input_multiplier,
+        [PLACE_OUTPUT_MULTIPLIER] = given.output_multiplier,
     };
+    memcpy(places + PLACE_USER, given.user, sizeof given.user);
     GPU_TRY(check_places(stream, problem, direction, places));
-
-    size_t signal_offset = places[direction == FFT_FORWARD ? PLACE_INPUT : PLACE_OUTPUT].offset;
-    bool odd = problem->half_axis >= 0 && signal_offset % gpu_dtype_size(problem->complex_type);
-    RETURN_LOCKED(stream, run_recipe(stream, plan, direction,
-                                     &plan->recipes[direction_index(direction)][odd], places));
+    RETURN_LOCKED(stream, run_plan(stream, plan, direction, places));
 }

@@ -3,8 +3,7 @@
 #define TANDEM_FFT_LIBRARY_H
 
 #include "core/stream.h"
-
-#include <tandem/fft.h>
+#include "fft/places.h"
 
 #define DENSE_MAX_RANK 3
 
@@ -34,12 +33,6 @@ static inline uint64_t dense_bytes(const dense_problem *problem, bool spectrum)
     return size * (spectrum || problem->in_place ? 2 * (last / 2 + 1) : last);
 }
 
-/* Arrays with an entry for each direction have forward first. */
-static inline int direction_index(fft_direction direction)
-{
-    return direction == FFT_INVERSE;
-}
-
 /* The start of a library's own plan. */
 typedef struct dense_plan {
     gpu_object object;
@@ -59,6 +52,10 @@ typedef struct fft_library {
     bool normalizes;
     /* A batch larger than this is run in parts; 0 for no limit. */
     uint64_t max_batch_bytes;
+
+    /* Optional: whether its transform, with nothing around it, takes less time than the native
+     * engine's. */
+    bool (*outruns_native)(const gpu_device *device, const dense_problem *problem);
 
     /* GPU_ERR_UNSUPPORTED declines the problem. `out` is released by the caller, also on failure.
      */

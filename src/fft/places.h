@@ -8,6 +8,8 @@
 #define IMAG_OF(place) ((place) + 1)
 #define MULTIPLIER_OF(place) ((place) + 2)
 #define SLOT_COUNT 3
+/* Each part of scratch starts at such a boundary, as the vendors' libraries want. */
+#define SCRATCH_ALIGNMENT 256
 
 typedef enum place {
     PLACE_INPUT,

@@ -1,5 +1,8 @@
 #include "fft/problem.h"
 
+#include "kernel/lexer.h"
+#include "kernel/lint.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -20,35 +23,53 @@ static gpu_status read_axes(const fft_params *params, fft_problem *problem, int 
         if ((unsigned)params->kinds[i] > FFT_DST4)
             return gpu_fail(GPU_ERR_INVALID, "fft: %d is not a kind of transform",
                             params->kinds[i]);
-        if (params->kinds[i] != FFT_DFT)
-            return gpu_fail(GPU_ERR_UNSUPPORTED,
-                            "fft: axis %d asks for a cosine or sine transform, which the vkfft and "
-                            "cufft engines decline",
+        if (params->kinds[i] == FFT_DCT1 && params->shape[axes[i]] < 2)
+            return gpu_fail(GPU_ERR_INVALID, "fft: axis %d has length 1; a DCT-I needs 2 or more",
                             axes[i]);
         problem->axis_mask |= 1u << axes[i];
-        *last_axis = axes[i];
+        problem->kinds[axes[i]] = params->kinds[i];
+        if (params->kinds[i] == FFT_DFT)
+            *last_axis = axes[i];
     }
     return GPU_OK;
 }
 
-static gpu_status read_types(const gpu_device *device, const fft_params *params,
-                             fft_problem *problem, gpu_dtype *signal)
+static bool is_integer(gpu_dtype dtype)
 {
-    *signal = params->signal.dtype ? params->signal.dtype : GPU_C64;
-    gpu_dtype precision = dtype_part(*signal), spectrum = params->spectrum.dtype;
-    if (precision != GPU_F32 && precision != GPU_F64)
-        return gpu_fail(gpu_dtype_size(*signal) ? GPU_ERR_UNSUPPORTED : GPU_ERR_INVALID,
-                        "fft: the signal's type is %s; it must be f32, f64, c64 or c128",
-                        gpu_dtype_name(*signal));
-    problem->complex_type = precision == GPU_F32 ? GPU_C64 : GPU_C128;
-    if (spectrum && spectrum != problem->complex_type)
-        return gpu_fail(dtype_is_complex(spectrum) ? GPU_ERR_UNSUPPORTED : GPU_ERR_INVALID,
-                        "fft: the spectrum's type is %s; for a signal of %s it must be %s",
-                        gpu_dtype_name(spectrum), gpu_dtype_name(*signal),
-                        gpu_dtype_name(problem->complex_type));
-    if (params->signal.split && !dtype_is_complex(*signal))
-        return gpu_fail(GPU_ERR_INVALID, "fft: a real signal cannot be split");
-    if (precision == GPU_F64)
+    return dtype_part(dtype) < GPU_F16;
+}
+
+static gpu_status check_type(gpu_dtype dtype, const char *what)
+{
+    if (dtype_complex(dtype_part(dtype)))
+        return GPU_OK;
+    return gpu_fail(gpu_dtype_size(dtype) ? GPU_ERR_UNSUPPORTED : GPU_ERR_INVALID,
+                    "fft: the %s's type is %s; it must be f16, bf16, f32, f64, u8, i8 or i16, or "
+                    "complex with such parts",
+                    what, gpu_dtype_name(dtype));
+}
+
+static gpu_status read_types(const gpu_device *device, const fft_params *params, int last_axis,
+                             fft_problem *problem)
+{
+    gpu_dtype signal = params->signal.dtype ? params->signal.dtype : GPU_C64;
+    GPU_TRY(check_type(signal, "signal"));
+    problem->half_axis = dtype_is_complex(signal) ? -1 : last_axis;
+    bool complex = dtype_is_complex(signal) || last_axis >= 0;
+    gpu_dtype part = is_integer(signal) ? GPU_F32 : dtype_part(signal);
+    gpu_dtype spectrum = params->spectrum.dtype ? params->spectrum.dtype
+                         : complex              ? dtype_complex(part)
+                                                : part;
+    GPU_TRY(check_type(spectrum, "spectrum"));
+    if (dtype_is_complex(spectrum) != complex)
+        return gpu_fail(GPU_ERR_INVALID, "fft: the spectrum's type is %s; this transform of %s is %s",
+                        gpu_dtype_name(spectrum), gpu_dtype_name(signal), complex ? "complex" : "real");
+    problem->sides[SIGNAL].dtype = signal;
+    problem->sides[SPECTRUM].dtype = spectrum;
+    bool f64 = dtype_part(signal) == GPU_F64 || dtype_part(spectrum) == GPU_F64;
+    problem->complex_type = f64 ? GPU_C128 : GPU_C64;
+    if (f64 || dtype_part(params->signal.multiplier) == GPU_F64 ||
+        dtype_part(params->spectrum.multiplier) == GPU_F64)
         return device_require(device, GPU_CAP_F64, "an FFT in double precision");
     return GPU_OK;
 }
@@ -74,13 +95,54 @@ static gpu_status read_extents(const fft_problem *problem, const int64_t *extent
     return GPU_OK;
 }
 
-static gpu_status read_side(const fft_problem *problem, const fft_side *given, gpu_dtype dtype,
-                            problem_side *side)
+static gpu_status read_multiplier(const fft_problem *problem, const fft_side *given,
+                                  problem_side *side)
 {
+    if (!given->multiplier)
+        return GPU_OK;
+    GPU_TRY(check_type(given->multiplier, "multiplier"));
+    if (dtype_is_complex(given->multiplier) && !dtype_is_complex(side->dtype))
+        return gpu_fail(GPU_ERR_INVALID, "%s: it is real, so its multiplier cannot be %s",
+                        side->name, gpu_dtype_name(given->multiplier));
+    side->multiplier = side->stored;
+    side->multiplier.dtype = given->multiplier;
+    int64_t stride = 1;
+    for (int axis = problem->rank - 1; axis >= 0; axis--) {
+        bool transformed = problem->axis_mask >> axis & 1;
+        side->multiplier.strides[axis] = side->stored.shape[axis] < 2 ? 0
+                                         : given->multiplier_strides  ? given->multiplier_strides[axis]
+                                         : transformed                ? stride
+                                                                      : 0;
+        stride *= transformed ? side->stored.shape[axis] : 1;
+    }
+    return tensor_measure(&side->multiplier, "fft multiplier", &side->multiplier_span);
+}
+
+static gpu_status check_function_name(const fft_problem *problem, const problem_side *side,
+                                      const char *name)
+{
+    if (!name)
+        return GPU_OK;
+    token word = first_token(name);
+    if (word.kind != TOKEN_NAME || (size_t)word.length != strlen(name))
+        return gpu_fail(GPU_ERR_INVALID, "%s: \"%s\" is not the name of a function", side->name, name);
+    if (!problem->functions)
+        return gpu_fail(GPU_ERR_INVALID, "%s: it names the function %s, but `functions` is NULL",
+                        side->name, name);
+    return GPU_OK;
+}
+
+static gpu_status read_side(const fft_problem *problem, const fft_side *given, problem_side *side)
+{
+    gpu_dtype dtype = side->dtype;
+    if (given->split && !dtype_is_complex(dtype))
+        return gpu_fail(GPU_ERR_INVALID, "%s: a real side cannot be split", side->name);
+    GPU_TRY(check_function_name(problem, side, side->load = given->load));
+    GPU_TRY(check_function_name(problem, side, side->store = given->store));
     int64_t stored[GPU_MAX_RANK] = {0}, padded[GPU_MAX_RANK];
     GPU_TRY(read_extents(problem, given->extents, side, stored));
     memcpy(padded, stored, sizeof padded);
-    if (problem->in_place && !dtype_is_complex(dtype))
+    if (problem->in_place && !dtype_is_complex(dtype) && problem->half_axis >= 0)
         padded[problem->half_axis] = 2 * problem->sides[SPECTRUM].shape[problem->half_axis];
     side->split = given->split;
     GPU_TRY(gpu_tensor_init(&side->stored, NULL, given->split ? dtype_part(dtype) : dtype,
@@ -88,17 +150,19 @@ static gpu_status read_side(const fft_problem *problem, const fft_side *given, g
     memcpy(side->stored.shape, stored, sizeof stored);
     if (given->strides)
         memcpy(side->stored.strides, given->strides, (size_t)problem->rank * sizeof(int64_t));
-    return tensor_measure(&side->stored, side->name, &side->span);
+    GPU_TRY(tensor_measure(&side->stored, side->name, &side->span));
+    side->distinct = tensor_check_distinct(&side->stored, side->name) == GPU_OK;
+    return read_multiplier(problem, given, side);
 }
 
-static gpu_status read_sides(const fft_params *params, gpu_dtype signal_type, fft_problem *problem)
+static gpu_status read_sides(const fft_params *params, fft_problem *problem)
 {
-    /* No staged copy is larger than this one, and twice its size leaves room for their sums. */
+    /* No copy in scratch is more than 8 times this one, and twice that leaves room for their sums. */
     gpu_tensor largest = {.dtype = problem->complex_type, .rank = problem->rank};
     memcpy(largest.shape, params->shape, sizeof largest.shape);
     tensor_span unused;
     GPU_TRY(tensor_measure(&largest, "fft", &unused));
-    if (tensor_count(&largest) * gpu_dtype_size(largest.dtype) > INT64_MAX / 4)
+    if (tensor_count(&largest) * gpu_dtype_size(largest.dtype) > INT64_MAX / 16)
         return gpu_fail(GPU_ERR_INVALID, "fft: the size in bytes of its workspace overflows");
 
     problem_side *signal = &problem->sides[SIGNAL], *spectrum = &problem->sides[SPECTRUM];
@@ -108,11 +172,21 @@ static gpu_status read_sides(const fft_params *params, gpu_dtype signal_type, ff
     memcpy(spectrum->shape, params->shape, sizeof spectrum->shape);
     if (problem->half_axis >= 0)
         spectrum->shape[problem->half_axis] = params->shape[problem->half_axis] / 2 + 1;
-    GPU_TRY(read_side(problem, &params->signal, signal_type, signal));
-    return read_side(problem, &params->spectrum, problem->complex_type, spectrum);
+    GPU_TRY(read_side(problem, &params->signal, signal));
+    return read_side(problem, &params->spectrum, spectrum);
 }
 
-/* A side that overlaps itself, as a broadcast does, rules out the direction that writes it. */
+gpu_status check_writable(const problem_side *side)
+{
+    if (side->store)
+        return GPU_OK;
+    if (is_integer(side->dtype))
+        return gpu_fail(GPU_ERR_INVALID, "%s: a side of %s can only be read", side->name,
+                        gpu_dtype_name(side->dtype));
+    return tensor_check_distinct(&side->stored, side->name);
+}
+
+/* A side that cannot be written, as a broadcast cannot, rules out the direction that would. */
 static gpu_status read_directions(const fft_params *params, fft_problem *problem)
 {
     if (params->only && params->only != FFT_FORWARD && params->only != FFT_INVERSE)
@@ -122,12 +196,23 @@ static gpu_status read_directions(const fft_params *params, fft_problem *problem
     for (fft_direction direction = FFT_FORWARD; direction <= FFT_INVERSE; direction++) {
         if (params->only && params->only != direction)
             continue;
-        const problem_side *written = output_side(problem, direction);
-        status = tensor_check_distinct(&written->stored, written->name);
+        status = check_writable(output_side(problem, direction));
         if (status == GPU_OK)
             problem->directions |= direction;
     }
     return problem->directions ? GPU_OK : status;
+}
+
+static gpu_status check_functions(const gpu_device *device, const char *functions)
+{
+    uint64_t needs = 0;
+    gpu_status status = functions ? lint_source(functions, false, &needs) : GPU_OK;
+    if (status != GPU_OK)
+        return gpu_fail(status, "fft functions: %s", gpu_last_error());
+    for (uint64_t bit = 1; bit <= needs; bit <<= 1)
+        if (needs & bit)
+            GPU_TRY(device_require(device, (gpu_capability)bit, "the FFT's `functions`"));
+    return GPU_OK;
 }
 
 gpu_status problem_from_params(const gpu_device *device, const fft_params *params,
@@ -135,35 +220,72 @@ gpu_status problem_from_params(const gpu_device *device, const fft_params *param
 {
     *problem = (fft_problem){.norm = params->norm,
                              .in_place = params->in_place,
-                             .may_overwrite_input = params->may_overwrite_input};
+                             .may_overwrite_input = params->may_overwrite_input,
+ .workspace_limit = params->workspace_limit ? params->workspace_limit : SIZE_MAX, .functions = params->functions};
     if ((unsigned)params->norm > FFT_NORM_NONE)
         return gpu_fail(GPU_ERR_INVALID, "fft: %d is not a normalisation", params->norm);
     if (params->in_place && params->signal.split != params->spectrum.split)
         return gpu_fail(GPU_ERR_INVALID, "fft: in place, both sides must be split or neither");
-    int last_axis = 0;
-    gpu_dtype signal_type;
+    int last_axis = -1;
     GPU_TRY(read_axes(params, problem, &last_axis));
-    GPU_TRY(read_types(device, params, problem, &signal_type));
-    problem->half_axis = dtype_is_complex(signal_type) ? -1 : last_axis;
-    GPU_TRY(read_sides(params, signal_type, problem));
+    GPU_TRY(read_types(device, params, last_axis, problem));
+    GPU_TRY(read_sides(params, problem));
+    GPU_TRY(check_functions(device, params->functions));
     return read_directions(params, problem);
+}
+
+bool sides_coincide(const fft_problem *problem)
+{
+    const gpu_tensor *signal = &problem->sides[SIGNAL].stored;
+    const gpu_tensor *spectrum = &problem->sides[SPECTRUM].stored;
+    int64_t signal_size = (int64_t)gpu_dtype_size(signal->dtype);
+    int64_t spectrum_size = (int64_t)gpu_dtype_size(spectrum->dtype);
+    /* What each index covers on either side must keep apart from what the others do. */
+    gpu_tensor joint = signal_size > spectrum_size ? *signal : *spectrum;
+    for (int axis = 0; axis < problem->rank; axis++) {
+        joint.shape[axis] = MAX(signal->shape[axis], spectrum->shape[axis]);
+        if (joint.shape[axis] == 1)
+            continue;
+        if (axis == problem->half_axis && signal->strides[axis] == 1 &&
+            spectrum->strides[axis] == 1 && spectrum_size == 2 * signal_size)
+            joint.shape[axis] = MAX((signal->shape[axis] + 1) / 2, spectrum->shape[axis]);
+        else if (signal->shape[axis] == 1 || spectrum->shape[axis] == 1
+                     ? signal->strides[axis] != spectrum->strides[axis] || signal_size != spectrum_size
+                     : signal->strides[axis] * signal_size != spectrum->strides[axis] * spectrum_size)
+            return false;
+    }
+    tensor_span unused;
+    return tensor_measure(&joint, "", &unused) == GPU_OK && tensor_check_distinct(&joint, "") == GPU_OK;
+}
+
+gpu_status check_fits_buffer(const gpu_device *device, uint64_t size, const char *what)
+{
+    if (size <= device->info.max_buffer_bytes)
+        return GPU_OK;
+    return gpu_fail(GPU_ERR_UNSUPPORTED,
+                    "%s: its %" PRIu64 " bytes are past the largest buffer of %s, %" PRIu64 " bytes",
+                    what, size, device->info.name, device->info.max_buffer_bytes);
 }
 
 tensor_span problem_joint_span(const fft_problem *problem)
 {
-    tensor_span signal = problem->sides[SIGNAL].span, spectrum = problem->sides[SPECTRUM].span;
-    /* The shared offset must suit the spectrum's type. */
-    uint64_t element = gpu_dtype_size(problem->sides[SPECTRUM].stored.dtype);
-    return (tensor_span){round_up(MAX(signal.before, spectrum.before), element),
-                         MAX(signal.after, spectrum.after)};
+    const problem_side *signal = &problem->sides[SIGNAL], *spectrum = &problem->sides[SPECTRUM];
+    /* The shared offset must suit both types. */
+    uint64_t element =
+        MAX(gpu_dtype_size(signal->stored.dtype), gpu_dtype_size(spectrum->stored.dtype));
+    return (tensor_span){round_up(MAX(signal->span.before, spectrum->span.before), element),
+                         MAX(signal->span.after, spectrum->span.after)};
 }
 
 double problem_scale(const fft_problem *problem, fft_direction direction)
 {
     double points = 1;
-    for (int axis = 0; axis < problem->rank; axis++)
+    for (int axis = 0; axis < problem->rank; axis++) {
+        fft_kind kind = problem->kinds[axis];
+        double length = (double)problem->sides[SIGNAL].shape[axis];
         if (problem->axis_mask >> axis & 1)
-            points *= (double)problem->sides[SIGNAL].shape[axis];
+            points *= kind == FFT_DFT ? length : 2 * (length - (kind == FFT_DCT1) + (kind == FFT_DST1));
+    }
     if (problem->norm == FFT_NORM_ORTHO)
         return 1 / sqrt(points);
     fft_norm scaled = direction == FFT_FORWARD ? FFT_NORM_FORWARD : FFT_NORM_BACKWARD;

@@ -106,7 +106,7 @@ static void shape_of(const chain *state, side_index side, int64_t shape[MAX_AXES
 {
     for (int axis = 0; axis < MAX_AXES; axis++)
         shape[axis] = axis == state->steps->outer_axis ? state->steps->part
-                      : axis < state->problem->rank    ? state->problem->sides[side].shape[axis]
+                      : axis < MIN(state->problem->rank, GPU_MAX_RANK) ? state->problem->sides[side].shape[axis]
                                                        : 1;
 }
 

@@ -30,21 +30,21 @@ static void write_accesses(const exchange *move, int phase_index, bool opposite,
     for (int i = 0; i < plan->digit_count; i++)
         if (!computed || !nest->loops[plan->digits[i].loop].transformed)
             weights[i] = places->strides[i];
-    const char *place = let(out, "int", "place", "%s", or_zero(out, lane_sum(&at, "int", weights), "int"));
+    const char *address = let(out, "int", "address", "%s", or_zero(out, lane_sum(&at, "int", weights), "int"));
     open_unrolled(out, "r", at.now->radix);
     if (at.now->digit >= 0)
-        place = plus(out, place, times(out, "int", "r", weights[at.now->digit]));
+        address = plus(out, address, times(out, "int", "r", weights[at.now->digit]));
     for (int i = 0; i < nest->count && computed; i++)
         if (nest->loops[i].transformed)
-            place = plus(out, place,
+            address = plus(out, address,
                          times(out, "int",
                                opposite ? opposite_position(&at, i, FREQUENCY) : rader_position(&at, i),
                                loop_stride(move, i, opposite ? FREQUENCY : TIME)));
 
     const char *guard = "";
     if (places->chunks > 1) {
-        place = let(out, "int", "place", "%s - chunk * %d", place, places->size);
-        guard = phrase(out, "if (uint(%s) < %du) ", place, places->size);
+        address = let(out, "int", "address", "%s - chunk * %d", address, places->size);
+        guard = phrase(out, "if (uint(%s) < %du) ", address, places->size);
     }
     if (places->outermost >= 0) {
         outermost[places->outermost] = 1;
@@ -53,9 +53,9 @@ static void write_accesses(const exchange *move, int phase_index, bool opposite,
     }
     const char *value = phrase(out, "%s[r]%s", opposite ? "mirror[slot]" : at.values, part);
     if (phase_index == move->reader)
-        line(out, "%s%s = fft_tile[%s];", guard, value, place);
+        line(out, "%s%s = fft_tile[%s];", guard, value, address);
     else
-        line(out, "%sfft_tile[%s] = %s;", guard, place, value);
+        line(out, "%sfft_tile[%s] = %s;", guard, address, value);
     close_block(out);
     close_slots(&at);
 }

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-const char *const port_names[PORT_COUNT] = {"source", "target", "filter"};
+const char *const port_names[PORT_COUNT] = {"source", "target", "spectrum"};
 
 static bool is_outer(const pass *work, const loop *one)
 {

@@ -6,7 +6,7 @@
 
 /* `scale` has the bits of the arithmetic's type. Kernels with the caller's functions have more. */
 #define PASS_FIELDS                                                                                \
-    gpu_address source, source_imag, source_factors, target, target_imag, target_factors, filter,  \
+    gpu_address source, source_imag, source_factors, target, target_imag, target_factors, spectrum,\
         computed, tables;                                                                          \
     int64_t first, count;                                                                          \
     uint64_t scale;                                                                                \

@@ -48,16 +48,14 @@ void style_print(const native_style *style, bytes *text)
     }
 }
 
-native_style style_read(const char *text)
+void style_read(const char *text, native_style *style)
 {
-    native_style style = {0};
     for (const char *word = text; *(word += strspn(word, " ")); word += strcspn(word, " ")) {
         for (size_t i = 0; i < COUNT_OF(settings); i++) {
             size_t length = strlen(settings[i].prefix);
             long value = strncmp(word, settings[i].prefix, length) ? 0 : strtol(word + length, 0, 10);
             if (value > 0 && value <= LARGEST_SETTING)
-                *(int *)((char *)&style + settings[i].offset) = (int)value;
+                *(int *)((char *)style + settings[i].offset) = (int)value;
         }
     }
-    return style;
 }

@@ -32,6 +32,6 @@ machine describe_machine(const gpu_device *device, bool f64, const native_style 
 
 /* A style as words such as "points=16 tile=8192". Reading skips those that it does not know. */
 void style_print(const native_style *style, bytes *text);
-native_style style_read(const char *text);
+void style_read(const char *text, native_style *style);
 
 #endif

@@ -1,13 +1,11 @@
 /* Running a batch in parts, so as to bound its scratch. */
 #include "fft/native/chain.h"
 
-#define SLOT_ALIGNMENT 256
-
 size_t slot_offset(const sequence *steps, int slot)
 {
     size_t end = 0;
     for (int i = 0; i < slot; i++)
-        end += round_up(steps->slot_bytes[i], SLOT_ALIGNMENT);
+        end += round_up(steps->slot_bytes[i], SCRATCH_ALIGNMENT);
     return end;
 }
 
@@ -86,9 +84,5 @@ gpu_status build_in_parts(builder *build, sequence_maker make, const void *probl
         build->device.keep_axes = true;
         return build_in_parts(build, make, problem, limits, steps);
     }
-    if (sequence_scratch(steps) > limit || limits->reserved > limits->limit)
-        return gpu_fail(GPU_ERR_SCRATCH_LIMIT,
-                        "fft: it needs %zu bytes of workspace, and the limit is %zu",
-                        sequence_scratch(steps) + limits->reserved, limits->limit);
     return GPU_OK;
 }

@@ -107,6 +107,20 @@ static gpu_status fill_constants(native_program *program, const bytes *tables)
     return gpu_stream_wait(stream);
 }
 
+static void dump_source(const char *source)
+{
+    static atomic_uint dumped;
+    const char *folder = os_variable("TANDEM_DUMP_DIR");
+    if (!folder)
+        return;
+    bytes path = {0};
+    bytes_print(&path, "%s/fft-%u.comp", folder, dumped++);
+    if (path.failed || !os_make_directories(folder) ||
+        !os_file_replace(path.data, &(os_bytes){source, strlen(source)}, 1))
+        gpu_log(GPU_LOG_WARNING, "TANDEM_DUMP_DIR: cannot write to %s", folder);
+    bytes_free(&path);
+}
+
 gpu_status program_compile(native_program *program, const char *functions)
 {
     compilation state = {program, functions};
@@ -120,7 +134,7 @@ gpu_status program_compile(native_program *program, const char *functions)
         status = fill_constants(program, &state.tables.contents);
     const gpu_kernel_params *sources = (const gpu_kernel_params *)state.sources.data;
     for (size_t i = 0; i < state.sources.size / sizeof *sources; i++) {
-        gpu_log(GPU_LOG_SOURCE, "%s", (const char *)sources[i].source);
+        dump_source(sources[i].source);
         free((void *)sources[i].source);
     }
     bytes_free(&state.sources);

@@ -7,21 +7,21 @@
 #define SHORTEST_RUN 64
 #define FULL_RUN 256
 
-static void add_digit(tile *plan, int loop, int size)
+static void add_digit(tile *plan, int owner, int size)
 {
     int earlier = 1;
     for (int i = 0; i < plan->digit_count; i++)
-        if (plan->digits[i].loop == loop)
+        if (plan->digits[i].loop == owner)
             earlier *= plan->digits[i].size;
-    int later = plan->work->nest.loops[loop].width / earlier / size;
-    plan->digits[plan->digit_count++] = (digit){loop, size, {later, earlier}};
+    int later = plan->work->nest.loops[owner].width / earlier / size;
+    plan->digits[plan->digit_count++] = (digit){owner, size, {later, earlier}};
 }
 
-static void add_stages(tile *plan, const schedule *stages, int loop, int first, int end)
+static void add_stages(tile *plan, const schedule *stages, int owner, int first, int end)
 {
     for (int i = 0, seen = 0; i < stages->stage_count; i++)
-        if (stages->stages[i].loop == loop && seen++ >= first && seen <= end)
-            add_digit(plan, loop, stages->stages[i].radix);
+        if (stages->stages[i].loop == owner && seen++ >= first && seen <= end)
+            add_digit(plan, owner, stages->stages[i].radix);
 }
 
 /* The stages are the first digits. Those of the innermost loop go in the middle, so that its points

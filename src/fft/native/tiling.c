@@ -76,10 +76,10 @@ static void fill_tile(loop_nest *nest, const int *order, int wanted)
     }
 }
 
-static double run_cost(int64_t bytes)
+static double run_cost(int64_t run)
 {
     size_t i = 0;
-    while (runs[i].bytes > bytes)
+    while (runs[i].bytes > run)
         i++;
     return runs[i].cost;
 }
