@@ -24,6 +24,9 @@ template <class T, int N> struct TandemVector;
 template <class T> struct alignas(2 * sizeof(T)) TandemVector<T, 2> {
     T x, y;
     TandemVector() = default;
+    // NVRTC 13.0 can loop for ever on the block copy that `c ? vec2(a, b) : v` would otherwise make.
+    constexpr TandemVector(const TandemVector &v) : x(v.x), y(v.y) {}
+    TandemVector &operator=(const TandemVector &v) { x = v.x; y = v.y; return *this; }
     template <class A, class B> constexpr TandemVector(A a, B b) : x(T(a)), y(T(b)) {}
     constexpr explicit TandemVector(T all) : x(all), y(all) {}
     template <class U> constexpr explicit TandemVector(TandemVector<U, 2> v) : TandemVector(v.x, v.y) {}
@@ -60,11 +63,17 @@ template <class T> struct alignas(16) TandemVector<T, 4> {
 
 // A scalar operand is named through the vector, so that it converts instead of being deduced.
 #define TANDEM_VECTOR TandemVector<T, N>
+// Pairs have operators of their own, which makes an FFT compile a fifth sooner.
+#define TANDEM_PAIR TandemVector<T, 2>
 #define TANDEM_SCALAR decltype(TANDEM_VECTOR::x)
 #define TANDEM_DEFINE_OPERATOR(op) \
     template <class T, int N> TANDEM_VECTOR operator op(TANDEM_VECTOR a, TANDEM_VECTOR b) \
     { \
         return a.zip(b, [](T p, T q) { return p op q; }); \
+    } \
+    template <class T> TANDEM_PAIR operator op(const TANDEM_PAIR &a, const TANDEM_PAIR &b) \
+    { \
+        return {a.x op b.x, a.y op b.y}; \
     } \
     template <class T, int N> TANDEM_VECTOR operator op(TANDEM_VECTOR a, TANDEM_SCALAR b) \
     { \
@@ -122,6 +131,17 @@ template <class T> T *tandem_element(gpu_address base, uint64_t index)
     { \
         *tandem_element<Stored>(base, index) = value; \
     }
+// A pair moves as CUDA's own type, which is one access where two might not be merged.
+#define TANDEM_DEFINE_PAIR_ACCESS(name, Stored, Value) \
+    Value load_##name(gpu_address base, uint64_t index) \
+    { \
+        Stored pair = *tandem_element<Stored>(base, index); \
+        return Value(pair.x, pair.y); \
+    } \
+    void store_##name(gpu_address base, uint64_t index, Value value) \
+    { \
+        *tandem_element<Stored>(base, index) = Stored{value.x, value.y}; \
+    }
 TANDEM_DEFINE_ACCESS(u8, unsigned char, uint)
 TANDEM_DEFINE_ACCESS(i8, signed char, int)
 TANDEM_DEFINE_ACCESS(u16, unsigned short, uint)
@@ -130,10 +150,10 @@ TANDEM_DEFINE_ACCESS(u32, uint, uint)
 TANDEM_DEFINE_ACCESS(i32, int, int)
 TANDEM_DEFINE_ACCESS(u64, uint64_t, uint64_t)
 TANDEM_DEFINE_ACCESS(i64, int64_t, int64_t)
-TANDEM_DEFINE_ACCESS(u32x2, uvec2, uvec2)
+TANDEM_DEFINE_PAIR_ACCESS(u32x2, uint2, uvec2)
 TANDEM_DEFINE_ACCESS(u32x4, uvec4, uvec4)
 TANDEM_DEFINE_ACCESS(f32, float, float)
-TANDEM_DEFINE_ACCESS(f32x2, vec2, vec2)
+TANDEM_DEFINE_PAIR_ACCESS(f32x2, float2, vec2)
 TANDEM_DEFINE_ACCESS(f32x4, vec4, vec4)
 
 // Loads that may pass stores and barriers.
@@ -176,7 +196,7 @@ float f16_from_bits(uint bits)
 #if HAS_F64
 TANDEM_DEFINE_VECTORS(dvec, double)
 TANDEM_DEFINE_ACCESS(f64, double, double)
-TANDEM_DEFINE_ACCESS(f64x2, dvec2, dvec2)
+TANDEM_DEFINE_PAIR_ACCESS(f64x2, double2, dvec2)
 TANDEM_DEFINE_FIXED(f64, double)
 TANDEM_DEFINE_FIXED_PAIR(f64x2, double2, dvec2)
 uint64_t f64_bits(double value) { return __double_as_longlong(value); }

@@ -139,15 +139,12 @@ static const char *multiply(writer *out, const site *where, const char *value)
 /* The caller's function is told its place in the whole batch, whichever part is being run. */
 static const char *describe_site(writer *out, const site *where)
 {
-    const char *indices = NULL, *name = phrase(out, "site%d", out->names++);
-    for (int axis = 0; axis < GPU_MAX_RANK; axis++) {
-        const char *index =
-            phrase(out, "int64_t(%s) + first[%d]", or_zero(out, where->index[axis], "int"), axis);
-        indices = indices ? phrase(out, "%s, %s", indices, index) : index;
-    }
-    line(out, "fft_site %s = {{%s}, %s + %s_first, params.%s, params.%s_imag,", name, indices,
-         where->at, where->name, where->name, where->name);
-    line(out, "    {params.user[0], params.user[1], params.user[2], params.user[3]}};");
+    const char *name = phrase(out, "site%d", out->names++);
+    line(out, "fft_site %s = %s_site;", name, where->name);
+    for (int axis = 0; axis < GPU_MAX_RANK; axis++)
+        if (where->memory->extents[axis] > 1)
+            line(out, "%s.index[%d] += int64_t(%s);", name, axis, where->index[axis]);
+    line(out, "%s.element += %s;", name, where->at);
     return name;
 }
 

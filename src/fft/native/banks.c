@@ -164,7 +164,7 @@ void plan_exchange(tile *plan, int reader, int element_bytes, int capacity)
         state.outermost = divides ? later : -1;
         for (int side = 0; side < (by_loop ? 1 : 2); side++) {
             if (by_loop)
-                order_by_loop(&state, from->permuted ? SOURCE : TARGET);
+                order_by_loop(&state, from->permuted || plan->work->reversed ? SOURCE : TARGET);
             else
                 order_like(&state, side ? from : to);
             search_gaps(&state);

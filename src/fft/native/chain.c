@@ -14,7 +14,7 @@
 #define PART_AXIS GPU_MAX_RANK
 #define MAX_LINKS (GPU_MAX_RANK + 4)
 /* What Rader's permutations add to the time of its round trip. */
-#define RADER_FACTOR 1.3
+#define RADER_FACTOR 1.6
 
 typedef struct link {
     unsigned axis_mask; /* None for a copy. */

@@ -24,8 +24,9 @@ static void write_accesses(const exchange *move, int phase_index, bool opposite,
     const tile *plan = move->plan;
     const layout *places = move->places;
     const loop_nest *nest = &plan->work->nest;
-    cursor at = open_slots(out, plan, phase_index, false);
+    cursor at = open_slots(out, plan, phase_index, FOR_ARITHMETIC);
     bool computed = opposite || at.now->permuted;
+    domain in = opposite && !plan->work->reversed ? FREQUENCY : TIME;
     int64_t weights[MAX_DIGITS] = {0}, outermost[MAX_DIGITS] = {0};
     for (int i = 0; i < plan->digit_count; i++)
         if (!computed || !nest->loops[plan->digits[i].loop].transformed)
@@ -38,8 +39,8 @@ static void write_accesses(const exchange *move, int phase_index, bool opposite,
         if (nest->loops[i].transformed)
             address = plus(out, address,
                          times(out, "int",
-                               opposite ? opposite_position(&at, i, FREQUENCY) : rader_position(&at, i),
-                               loop_stride(move, i, opposite ? FREQUENCY : TIME)));
+                               opposite ? opposite_position(&at, i, in) : rader_position(&at, i),
+                               loop_stride(move, i, in)));
 
     const char *guard = "";
     if (places->chunks > 1) {

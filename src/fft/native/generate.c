@@ -40,25 +40,28 @@ static void write_helpers(writer *out, const tile *plan)
 static void write_loads(writer *out, const tile *plan, bool paired)
 {
     const pass *work = plan->work;
-    cursor at = open_slots(out, plan, 0, true);
+    cursor at = open_slots(out, plan, 0, FOR_LOADS);
     site first = slot_site(&at, SOURCE);
     first.paired = paired;
     open_unrolled(out, "r", at.now->radix);
     site where = register_site(&at, SOURCE, first);
-    const char *value = work->nest.packed < 0 ? port_read(out, &work->ports[SOURCE], where)
-                        : work->reversed      ? read_half_spectrum(&at, where)
-                                              : read_real_pair(&at, where);
+    const char *value = work->nest.packed < 0 || work->reversed ? port_read(out, &work->ports[SOURCE], where)
+                                                                : read_real_pair(&at, where);
     line(out, "%s[r] = %s;", at.values, value);
     close_block(out);
+    close_slots(&at);
+    if (work->nest.packed < 0 || !work->reversed)
+        return;
+    /* Its branch waits for its loads, so it comes once all the others are under way. */
+    at = open_slots(out, plan, 0, FOR_LOADS);
+    write_packed_zero(&at, slot_site(&at, SOURCE));
     close_slots(&at);
 }
 
 static void write_stores(writer *out, const tile *plan, bool paired)
 {
     const pass *work = plan->work;
-    cursor at = open_slots(out, plan, plan->phase_count - 1, false);
-    if (at.live)
-        open_block(out, "if (%s)", at.live);
+    cursor at = open_slots(out, plan, plan->phase_count - 1, FOR_STORES);
     site first = slot_site(&at, TARGET);
     first.paired = paired;
     open_unrolled(out, "r", at.now->radix);
@@ -71,8 +74,6 @@ static void write_stores(writer *out, const tile *plan, bool paired)
     else
         write_half_spectrum(&at, where, value, "mirror[slot][r]");
     close_block(out);
-    if (at.live)
-        close_block(out);
     close_slots(&at);
 }
 
@@ -117,8 +118,10 @@ static void write_stage(writer *out, const tile *plan, int index)
     line(out, "// Radix %d%s.", now->radix,
          now->centre ? ", the filter, and back" : now->homeward ? ", on the way back" : "");
     bool reversed = plan->work->reversed;
-    cursor at = open_slots(out, plan, index, false);
+    cursor at = open_slots(out, plan, index, FOR_ARITHMETIC);
     if (now->outward) {
+        if (now->mirrored)
+            write_packing(&at);
         if (!reversed)
             write_pass_twiddles(&at, TIME);
         line(out, "fft_dft%d(%s);", now->radix, at.values);

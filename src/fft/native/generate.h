@@ -22,8 +22,12 @@ void write_pass_twiddles(const cursor *at, domain in);
 bool pairs_may_be_aligned(const pass *work, port_index end);
 const char *read_real_pair(const cursor *at, site where);
 void write_real_pair(const cursor *at, site where, const char *value);
-const char *read_half_spectrum(const cursor *at, site where);
 void write_half_spectrum(const cursor *at, site where, const char *value, const char *mirror);
+
+/* The inverse packs its half spectrum: frequency zero as it is loaded, from the site of the
+ * butterfly's first point, and the others once they have their mirror. */
+void write_packed_zero(const cursor *at, site first);
+void write_packing(const cursor *at);
 
 /* The index of the opposite frequency in a transformed loop. */
 const char *opposite_position(const cursor *at, int loop_index, domain in);

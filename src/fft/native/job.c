@@ -7,6 +7,9 @@
 #include <math.h>
 #include <string.h>
 
+/* What survives in the cache while data streams through it. */
+#define CACHED_BYTES (4 * MIB)
+
 job empty_job(job_kind kind)
 {
     job work = {.kind = kind, .real_axis = -1, .scale = 1, .sign = 1};
@@ -114,6 +117,10 @@ static gpu_status add_pass(const machine *device, sequence *steps, const job *wo
                    .outer_axis = steps->outer_axis,
                    .scale = work->scale,
                    .sign = work->sign};
+    double table_bytes = work->kind == JOB_ROUND_TRIP ? device->value_bytes : 0;
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        table_bytes *= work->axis_mask >> axis & 1 ? (double)work->shape[axis] : 1;
+    made->has_large_tables = table_bytes > CACHED_BYTES && device->style.part != 1 && (is_last || (source->layer_count + target->layer_count > 1 && device->style.part != 2));
     int axis = work->real_axis;
     int64_t first = axis < 0 ? 0 : cuts->factors[0][axis];
     if (first % 2 && index == 0 && work->reversed)

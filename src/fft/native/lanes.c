@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#define TURN_GROUPS 32
+
 const char *const port_names[PORT_COUNT] = {"source", "target", "spectrum"};
 
 static bool is_outer(const pass *work, const loop *one)
@@ -35,7 +37,22 @@ uint64_t count_groups(const pass *work, int64_t outer_length)
     return groups;
 }
 
-/* Neighbouring groups take neighbouring memory, but the outer loop is always the slowest. */
+/* Neighbouring groups take neighbouring memory, but the outer loop is the slowest. Where the batch
+ * shares tables that are too large to stay cached, it takes turns after a few groups instead. */
+static void write_group(writer *out, const pass *work)
+{
+    uint64_t inner = count_groups(work, 1), run = MIN(inner & (0 - inner), TURN_GROUPS);
+    line(out, "uint group = group_id().x;");
+    for (int i = 0; i < work->nest.count && work->has_large_tables && run < inner; i++) {
+        const loop *one = &work->nest.loops[i];
+        if (!is_outer(work, one))
+            continue;
+        line(out, "uint turns = uint((params.count - 1l) / %dl) + 1u, turn = group / %" PRIu64 "u;", one->width, run);
+        line(out, "group = rem(turn, turns) * %" PRIu64 "u + turn / turns * %" PRIu64 "u + rem(group, %" PRIu64 "u);",
+             inner, run, run);
+    }
+}
+
 static void write_starts(writer *out, const pass *work)
 {
     int order[MAX_LOOPS];
@@ -47,7 +64,7 @@ static void write_starts(writer *out, const pass *work)
         bool outer = is_outer(work, one);
         if (outer != (step >= work->nest.count) || !has_start(work, one))
             continue;
-        const char *count = phrase(out, "group / %" PRIu64 "u", divisor);
+        const char *count = divisor > 1 ? phrase(out, "group / %" PRIu64 "u", divisor) : "group";
         if (!outer)
             count = phrase(out, "rem(%s, %" PRIu64 "u)", count, count_tiles(one, one->length));
         line(out, "%s start%d = %s(%s) * %s;", out->index, i, out->index, count,
@@ -60,25 +77,26 @@ static void write_starts(writer *out, const pass *work)
     }
 }
 
-static void write_function_origins(writer *out, const pass *work)
+/* The site of the first element of this part of the batch. */
+static void write_first_site(writer *out, const pass *work, port_index end)
 {
-    const array *source = &work->ports[SOURCE].memory, *target = &work->ports[TARGET].memory;
-    if (!source->load && !target->store)
-        return;
-    const char *firsts = NULL;
-    for (int axis = 0; axis < GPU_MAX_RANK; axis++) {
-        const char *first = axis == work->outer_axis ? "params.first" : "0l";
-        firsts = firsts ? phrase(out, "%s, %s", firsts, first) : first;
-    }
-    line(out, "int64_t first[%d] = {%s};", GPU_MAX_RANK, firsts);
-    for (port_index end = SOURCE; end <= TARGET; end++)
-        line(out, "int64_t %s_first = params.first * %" PRId64 "l;", port_names[end],
-             work->outer_axis < 0 ? 0 : work->ports[end].memory.strides[work->outer_axis]);
+    const char *name = port_names[end];
+    line(out, "fft_site %s_site;", name);
+    for (int axis = 0; axis < GPU_MAX_RANK; axis++)
+        line(out, "%s_site.index[%d] = %s;", name, axis, axis == work->outer_axis ? "params.first" : "0l");
+    line(out, "%s_site.element = params.first * %" PRId64 "l;", name,
+         work->outer_axis < 0 ? 0 : work->ports[end].memory.strides[work->outer_axis]);
+    line(out, "%s_site.data = params.%s;", name, name);
+    line(out, "%s_site.imag = params.%s_imag;", name, name);
+    for (int i = 0; i < FFT_USER_BUFFERS; i++)
+        line(out, "%s_site.user[%d] = params.user[%d];", name, i, i);
 }
 
 void write_origins(writer *out, const pass *work)
 {
-    line(out, "uint group = group_id().x, thread = local_index();");
+    /* The mask tells the compiler that sums with it do not wrap. */
+    line(out, "uint thread = local_index() & 0xffffu;");
+    write_group(out, work);
     write_starts(out, work);
     for (port_index end = SOURCE; end < (work->round_trip ? PORT_COUNT : FILTER); end++) {
         const char *origin = NULL;
@@ -89,7 +107,10 @@ void write_origins(writer *out, const pass *work)
                                     work->nest.loops[i].stride[end]));
         line(out, "int64_t %s_origin = %s;", port_names[end], origin ? origin : "0l");
     }
-    write_function_origins(out, work);
+    if (work->ports[SOURCE].memory.load)
+        write_first_site(out, work, SOURCE);
+    if (work->ports[TARGET].memory.store)
+        write_first_site(out, work, TARGET);
 }
 
 /* The number made of the lanes' digits from `first` up to `end`. */
@@ -136,14 +157,26 @@ const char *position(const cursor *at, int loop_index, domain in)
     return or_zero(at->out, sum, "int");
 }
 
+/* The loop of the slowest digit over the threads, if it is ragged; else -1. The lanes past its end
+ * are simply the last ones. */
+static int ragged_tail(const tile *plan, const phase *now)
+{
+    int index = now->lane_count ? plan->digits[now->lanes[now->lane_count - 1]].loop : -1;
+    return index >= 0 && is_ragged(plan->work, &plan->work->nest.loops[index]) ? index : -1;
+}
+
+static bool needs_clamp(const cursor *at, int loop_index)
+{
+    const pass *work = at->plan->work;
+    return at->use != FOR_STORES && is_ragged(work, &work->nest.loops[loop_index]) &&
+           (at->use != FOR_LOADS || loop_index != ragged_tail(at->plan, at->now));
+}
+
 /* A lane past the end of the batch stands in for the last one inside. */
 static const char *clamped_position(const cursor *at, int loop_index, domain in)
 {
-    const pass *work = at->plan->work;
     const char *value = lane_position(at, loop_index, in);
-    if (!is_ragged(work, &work->nest.loops[loop_index]))
-        return value;
-    return phrase(at->out, "min(%s, last%d)", value, loop_index);
+    return needs_clamp(at, loop_index) ? phrase(at->out, "min(%s, last%d)", value, loop_index) : value;
 }
 
 static const char *loop_index_of(const cursor *at, int loop_index, domain in)
@@ -160,25 +193,30 @@ const char *batch_index(const cursor *at, int loop_index)
     return loop_index_of(at, loop_index, TIME);
 }
 
-cursor open_slots(writer *out, const tile *plan, int phase_index, bool everyone)
+cursor open_slots(writer *out, const tile *plan, int phase_index, slot_use use)
 {
     const phase *now = &plan->phases[phase_index];
-    cursor at = {out, plan, now, phrase(out, "v%d[slot]", phase_index - now->stays)};
+    const loop_nest *nest = &plan->work->nest;
+    cursor at = {out, plan, now, use, phrase(out, "v%d[slot]", phase_index - now->stays)};
     open_unrolled(out, "slot", now->slots);
     line(out, "uint lane = thread + uint(slot) * %du;", plan->threads);
-    if (now->butterflies % plan->threads) {
-        const char *busy = phrase(out, "slot < %d || lane < %du", now->slots - 1, now->butterflies);
-        if (everyone) {
-            at.live = let(out, "bool", "live", "%s", busy);
-            line(out, "lane = %s ? lane : %du;", at.live, now->butterflies - 1);
-        } else {
-            open_block(out, "if (%s)", busy);
-            at.guarded = true;
-        }
+    int tail = use == FOR_ARITHMETIC ? -1 : ragged_tail(plan, now);
+    const char *end = NULL, *busy = NULL;
+    if (tail >= 0) {
+        end = phrase(out, "uint(last%d + 1) * %du", tail, now->butterflies / nest->loops[tail].width);
+        busy = phrase(out, "lane < %s", end);
+    } else if (now->butterflies % plan->threads) {
+        end = phrase(out, "%du", now->butterflies);
+        busy = phrase(out, "(slot < %d || lane < %s)", now->slots - 1, end);
     }
-    for (int i = 0; i < plan->work->nest.count; i++)
-        if (is_ragged(plan->work, &plan->work->nest.loops[i]))
+    if (busy && use == FOR_LOADS)
+        line(out, "lane = %s ? lane : %s - 1u;", busy, end);
+    for (int i = 0; i < nest->count; i++)
+        if (is_ragged(plan->work, &nest->loops[i]) && i != tail)
             at.live = both(out, at.live, phrase(out, "%s <= last%d", lane_position(&at, i, TIME), i));
+    const char *guard = use == FOR_LOADS ? NULL : use == FOR_STORES ? both(out, busy, at.live) : busy;
+    if ((at.guarded = guard != NULL))
+        open_block(out, "if (%s)", guard);
     return at;
 }
 
@@ -218,7 +256,7 @@ site slot_site(const cursor *at, port_index end)
     for (int i = 0; i < at->plan->digit_count; i++) {
         const digit *one = &at->plan->digits[i];
         const loop *its = &work->nest.loops[one->loop];
-        if (is_ragged(work, its))
+        if (needs_clamp(at, one->loop))
             offset = plus(out, offset,
                           times(out, "int64_t", clamped_position(at, one->loop, in), its->stride[end]));
         else

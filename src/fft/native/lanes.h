@@ -9,14 +9,22 @@
 
 extern const char *const port_names[PORT_COUNT];
 
+/* What becomes of a thread that has no butterfly in a slot, or one past the end of the batch. */
+typedef enum slot_use {
+    FOR_LOADS,      /* Either repeats another's, which spares the loads a branch. */
+    FOR_ARITHMETIC, /* The first sits out, and the second repeats another's. */
+    FOR_STORES,     /* Both sit out. */
+} slot_use;
+
 /* The inside of a loop over a phase's slots. */
 typedef struct cursor {
     writer *out;
     const tile *plan;
     const phase *now;
+    slot_use use;
     const char *values; /* The butterfly's array. */
-    bool guarded;       /* An `if` keeps out the threads that have no butterfly in this slot. */
-    const char *live;   /* Whether its points are inside the batch; NULL if all are. */
+    bool guarded;       /* An `if` keeps some threads out. */
+    const char *live;   /* For arithmetic: whether it is inside the batch; NULL if all are. */
 } cursor;
 
 /* Declares what the whole group shares: where its tile starts, in each loop and at each port. */
@@ -25,9 +33,7 @@ void write_origins(writer *out, const pass *work);
 /* The groups that a pass takes, if its outer axis has this length. */
 uint64_t count_groups(const pass *work, int64_t outer_length);
 
-/* With `everyone`, a thread that has no butterfly repeats another's, and is not live. That spares
- * loads a branch. */
-cursor open_slots(writer *out, const tile *plan, int phase_index, bool everyone);
+cursor open_slots(writer *out, const tile *plan, int phase_index, slot_use use);
 void close_slots(const cursor *at);
 
 /* The sum of the digits that run over the threads, each times its weight; NULL for zero. */

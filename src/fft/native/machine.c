@@ -25,6 +25,11 @@ machine describe_machine(const gpu_device *device, bool f64, const native_style 
     };
     int tile_bytes = MIN(MAX_ROUNDS * made.shared_bytes, made.threads * MAX_THREAD_BYTES);
     made.max_points = MIN(tile_bytes, MAX_TILE_BYTES) / made.value_bytes;
+    /* A software device compiles in a time that grows with the square of a thread's code. */
+    if (os_variable("XGPU")) made.roomy = os_variable("XGPU")[0] == 'c'; else if (info->kind == GPU_DEVICE_SOFTWARE && !style->points) {
+        made.style.points = FEW_POINTS;
+        made.max_points = MIN(made.max_points, made.threads * 2 * FEW_POINTS);
+    }
     if (style->tile)
         made.max_points = MIN(made.max_points, MAX(style->tile, 256));
     if (style->shared)

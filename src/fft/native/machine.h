@@ -4,6 +4,9 @@
 
 #include "core/device.h"
 
+/* For each thread, where compiling takes longer than running. */
+#define FEW_POINTS 8
+
 /* Each that is 0 is chosen by rule. Any setting gives right results. */
 typedef struct native_style {
     int points;   /* That a thread holds. */

@@ -67,12 +67,8 @@ gpu_status build_in_parts(builder *build, sequence_maker make, const void *probl
 {
     size_t limit = limits->limit - MIN(limits->reserved, limits->limit);
     size_t wanted = MIN(limits->data_bytes, limit);
-    if (build->device.style.part)
-        wanted = MIN(wanted, (size_t)build->device.style.part * MIB);
     GPU_TRY(rebuild(build, make, problem, limits->input, slowest_axis(limits), 1, steps));
     int axis = longest_axis(limits);
-    if (build->device.style.part && !sequence_scratch(steps) && axis >= 0)
-        GPU_TRY(rebuild(build, make, problem, limits->input, axis, limits->data_bytes / wanted, steps));
     for (int64_t part = axis < 0 ? 1 : limits->input->shape[axis];
          part > 1 && sequence_scratch(steps) > wanted; part = steps->part) {
         size_t each = ceil_div(sequence_scratch(steps), (uint64_t)part);

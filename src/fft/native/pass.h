@@ -51,6 +51,7 @@ typedef struct pass {
     bool reversed;
     /* Transforms, multiplies by the filter, conjugates and transforms again. */
     bool round_trip;
+    bool has_large_tables; /* The whole batch reads a filter or chirp that is too large to stay cached. */
     int64_t rader_prime; /* If the round trip is Rader's algorithm. */
     int outer_axis;      /* Whose length comes with each launch; -1 for none. */
     double scale;

@@ -37,9 +37,8 @@ static bool needs_wide_indices(const pass *work)
     return longest > NARROW_LENGTH;
 }
 
-static gpu_status add_launch(compilation *state, const pass *work, bytes *launches)
+static gpu_status add_launch(compilation *state, const machine *device, const pass *work, bytes *launches)
 {
-    const machine *device = &state->program->build.device;
     tile plan;
     plan_tile(device, work, &plan);
     writer out = writer_start(device->f64, needs_wide_indices(work), &state->tables);
@@ -74,9 +73,13 @@ static gpu_status write_sources(compilation *state)
     for (int index = 0; index <= PROGRAM_SEQUENCES; index++) {
         sequence *steps =
             index < PROGRAM_SEQUENCES ? &program->sequences[index] : &program->build.setup;
+        machine device = program->build.device;
+        /* The setup runs once, so what counts is that its code is short. */
+        if (index == PROGRAM_SEQUENCES)
+            device.style.points = FEW_POINTS;
         const pass *passes = (const pass *)steps->passes.data;
         for (size_t i = 0; i < steps->passes.size / sizeof *passes; i++)
-            GPU_TRY(add_launch(state, &passes[i], &program->launches[index]));
+            GPU_TRY(add_launch(state, &device, &passes[i], &program->launches[index]));
         bytes_free(&steps->passes);
     }
     return bytes_check(&state->tables.entries);

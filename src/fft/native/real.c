@@ -93,39 +93,46 @@ static const char *packing_twiddle(const cursor *at, domain in)
                        position(at, nest->packed, in));
 }
 
-/* The source is conjugated, so that a forward transform of the result gives the signal. */
-const char *read_half_spectrum(const cursor *at, site where)
+/* The source is conjugated, so that a forward transform of these gives the signal. Frequencies 0 and
+ * n/2 are stored beside their own opposites, and NumPy takes the mean of the two. */
+void write_packed_zero(const cursor *at, site first)
 {
     writer *out = at->out;
     const loop_nest *nest = &at->plan->work->nest;
     const port *source = &at->plan->work->ports[SOURCE];
-    site opposite = where;
+    const char *half = phrase(out, "%d", nest->loops[nest->packed].width);
+    open_unrolled(out, "r", 1); /* The packed loop's digit is the one in registers, if any is. */
+    open_block(out, "if (%s)", is_zero(at, nest->packed, TIME));
+    site where = register_site(at, SOURCE, first), opposite = where;
+    const char *own[] = {phrase(out, "%s[r]", at->values),
+                         port_read(out, source, step_along(at, SOURCE, where, nest->packed, half))};
+    const char *other[] = {own[0], own[1]};
     for (int i = 0; i < nest->count; i++)
         if (nest->loops[i].transformed && i != nest->packed)
             opposite = step_along(at, SOURCE, opposite, i,
                                   phrase(out, "%s - (%s)", opposite_position(at, i, TIME),
                                          position(at, i, TIME)));
-    const char *turns = phrase(out, "%d - 2 * (%s)", nest->loops[nest->packed].width,
-                               position(at, nest->packed, TIME));
-    const char *own = port_read(out, source, where);
-    const char *other =
-        let(out, out->complex, "x", "fft_conj(%s)",
-            port_read(out, source, step_along(at, SOURCE, opposite, nest->packed, turns)));
-
-    /* Frequencies 0 and n/2 are stored beside their own opposites. NumPy takes their mean. */
-    bool alone = opposite.at == where.at;
-    const char *half = real_literal(out, 0.5), *zero = real_literal(out, 0);
-    open_block(out, "if (%s)", is_zero(at, nest->packed, TIME));
-    if (alone) {
-        line(out, "%s.y = %s.y = %s;", own, other, zero);
-    } else {
-        line(out, "%s = (%s + fft_conj(%s)) * %s;", own, own, port_read(out, source, opposite), half);
-        line(out, "%s = (%s + %s) * %s;", other, other,
-             port_read(out, source, step_along(at, SOURCE, where, nest->packed, turns)), half);
+    if (opposite.at != where.at) {
+        other[0] = port_read(out, source, opposite);
+        other[1] = port_read(out, source, step_along(at, SOURCE, opposite, nest->packed, half));
     }
+    for (int i = 0; i < 2; i++)
+        own[i] = let(out, out->complex, "mean", "(%s + fft_conj(%s)) * %s", own[i], other[i],
+                     real_literal(out, 0.5));
+    line(out, "%s[r] = %s + %s - fft_turn(%s - %s);", at->values, own[0], own[1], own[0], own[1]);
     close_block(out);
-    return phrase(out, "%s + %s - fft_turn(fft_mul(%s - %s, %s))", own, other, own, other,
-                  packing_twiddle(at, TIME));
+    close_block(out);
+}
+
+void write_packing(const cursor *at)
+{
+    writer *out = at->out;
+    open_unrolled(out, "r", at->now->radix);
+    line(out, "%s own = %s[r], other = fft_conj(mirror[slot][r]);", out->complex, at->values);
+    line(out, "%s both = own + other - fft_turn(fft_mul(own - other, %s));", out->complex,
+         packing_twiddle(at, TIME));
+    line(out, "%s[r] = %s ? own : both;", at->values, is_zero(at, at->plan->work->nest.packed, TIME));
+    close_block(out);
 }
 
 void write_half_spectrum(const cursor *at, site where, const char *value, const char *mirror)

@@ -4,14 +4,20 @@
 
 #include <math.h>
 
+/* The model of a core. Its figures were fitted on an H100, and are only ever used to compare. */
 #define CORE_REGISTERS 65536
+#define CORE_THREADS 2048
 #define THREAD_REGISTERS 255
-#define SPARE_REGISTERS 24
 #define WARP 32
-/* In instructions for each point: a stage's twiddles and exchange, and what a core can run in the
- * time that its share of memory takes to copy a point. */
+/* What a core's groups share, unless the device is roomy. */
+#define CORE_SHARED_BYTES (72 * 1024)
+/* In instructions for each point: a stage's twiddles and exchange, what exchanging by parts adds,
+ * and what a core can run in the time that its share of memory takes to copy a point. */
 #define STAGE_WORK 12.0
-#define COPY_WORK 130.0
+#define PARTS_WORK 5.0
+#define COPY_WORK 180.0
+/* Larger radices leave too few registers for the rest. */
+#define MOST_BUTTERFLY_BYTES 320
 
 typedef struct radix_list {
     int count;
@@ -52,39 +58,46 @@ static radix_list choose_radices(int length, int most)
     return list;
 }
 
-/* Loads overlap other groups' arithmetic, so the more groups a core holds, the closer the time is
- * to the larger of the two and not their sum. */
-static double overlap(double moving, double computing, int groups)
+/* How many groups fit a core, with `held` values in each thread. Sets `spilled` to the registers
+ * that a thread lacks. */
+static int count_resident(const machine *device, int threads, int held, int *spilled)
 {
-    double longer = MAX(moving, computing), shorter = MIN(moving, computing);
-    double exposed = groups == 1 ? 0.55 : groups == 2 ? 0.3 : groups == 3 ? 0.2 : 0.15;
-    return longer + exposed * shorter * shorter / longer;
+    int data = held * device->value_bytes / 4, lanes = (int)round_up((uint64_t)threads, WARP);
+    int wanted = (int)round_up((uint64_t)data + 24 + (uint64_t)data / 4, 8);
+    /* Each quarter of a core has its own registers. */
+    int warps = 4 * (CORE_REGISTERS / 4 / WARP / MIN(wanted, THREAD_REGISTERS));
+    int allowed = MIN(CORE_REGISTERS / (int)round_up((uint64_t)threads, 4 * WARP), THREAD_REGISTERS);
+    *spilled = MAX(data + 24 - allowed, 0);
+    return MAX(MIN(warps * WARP, CORE_THREADS) / lanes, 1);
 }
 
 static void price(const machine *device, int points, bool round_trip, double moving, double idle,
                   schedule *plan)
 {
-    int threads = plan->threads, words = device->value_bytes / 4, held = (points - 1) / threads + 1;
-    int temporary = 0;
+    int threads = plan->threads, held = (points - 1) / threads + 1, spilled;
+    int lanes = (int)round_up((uint64_t)threads, WARP);
     double work = 0;
     for (int i = 0; i < plan->stage_count; i++) {
         int radix = plan->stages[i].radix, butterflies = points / radix;
         int slots = (butterflies - 1) / threads + 1;
         double busy = (double)round_up((uint64_t)butterflies, WARP) / butterflies;
-        double waiting = (double)slots * (double)round_up((uint64_t)threads, WARP) / butterflies;
-        work += (butterfly_work(radix) + STAGE_WORK) * (0.6 * busy + 0.4 * waiting);
+        double waiting = (double)slots * lanes / butterflies;
+        work += (butterfly_work(radix) + STAGE_WORK + (device->roomy ? 0 : PARTS_WORK)) *
+                (0.6 * busy + 0.4 * waiting);
         held = MAX(held, slots * radix);
-        temporary = MAX(temporary, (int)largest_factor(radix) / 2);
     }
-    int lanes = (int)round_up((uint64_t)threads, WARP);
-    int wanted = (int)round_up((uint64_t)words * (uint64_t)(held + temporary) + SPARE_REGISTERS - 4, 8);
-    int allowed = MIN(CORE_REGISTERS / (int)round_up((uint64_t)threads, 4 * WARP), THREAD_REGISTERS);
-    int groups = MAX(CORE_REGISTERS / (MIN(wanted, allowed) * lanes), 1);
-    plan->resident_groups = MIN(groups, MIN(2048 / lanes, 32));
-    work *= (round_trip ? 2 : 1) * idle * (1 + MAX(wanted - allowed, 0) / 16.0);
-    /* Few threads hide little of each other's latency. */
-    work *= 1 + 64.0 / (plan->resident_groups * lanes);
-    plan->cost = overlap(moving, work / COPY_WORK, plan->resident_groups);
+    int groups = plan->resident_groups = count_resident(device, threads, held, &spilled);
+    if (!device->roomy)
+        groups = MAX(MIN(groups, CORE_SHARED_BYTES / (points * device->value_bytes / 2)), 1);
+
+    /* A group that loads or waits at a barrier leaves its core to the others, if there are any. */
+    double efficiency = groups == 1 ? 0.55 : groups == 2 ? 0.78 : groups == 3 ? 0.92 : 1;
+    double sparseness = 1.0 / (groups * lanes);
+    double computing = work * (round_trip ? 2 : 1) * idle * (1 + spilled / 16.0) *
+                       (1 + 64 * sparseness) / (COPY_WORK * efficiency);
+    moving *= 1 + (device->roomy ? 16 : 96) * sparseness;
+    double longer = MAX(moving, computing), shorter = MIN(moving, computing);
+    plan->cost = longer + 0.15 * shorter * shorter / longer;
 }
 
 static void choose_threads(const machine *device, int points, int held, bool round_trip,
@@ -97,12 +110,10 @@ static void choose_threads(const machine *device, int points, int held, bool rou
         if (i > 0 && radix == trial.stages[i - 1].radix)
             continue;
         int slots = MAX(MAX(held / radix, 1), (butterflies - 1) / device->threads + 1);
-        for (int more = 0; more <= !device->style.points; more++) {
-            trial.threads = (butterflies - 1) / (slots + more) + 1;
-            price(device, points, round_trip, moving, idle, &trial);
-            if (trial.cost < plan->cost)
-                *plan = trial;
-        }
+        trial.threads = (butterflies - 1) / slots + 1;
+        price(device, points, round_trip, moving, idle, &trial);
+        if (trial.cost < plan->cost)
+            *plan = trial;
     }
 }
 
@@ -114,7 +125,7 @@ schedule choose_schedule(const machine *device, const loop_nest *nest, bool roun
     int forced = device->style.points, earlier_largest = 0;
     for (size_t try = 0; try < (forced ? 1 : COUNT_OF(largest_radices)); try++) {
         int most = forced ? MAX(MIN(forced, MAX_RADIX), 4) : largest_radices[try], largest = 1;
-        if (!forced && most * device->value_bytes > 20 * 16)
+        if (!forced && most * device->value_bytes > MOST_BUTTERFLY_BYTES)
             break;
         schedule trial = {0};
         for (int i = 0; i < nest->count; i++) {

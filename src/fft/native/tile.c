@@ -6,6 +6,11 @@
  * only moves data. */
 #define SHORTEST_RUN 64
 #define FULL_RUN 256
+/* With more groups than this on a core, one more or less matters little, and the compiler's own
+ * choice of registers is the better one. */
+#define MOST_HINTED_GROUPS 4
+/* A stage's table of twiddles that is larger than this would crowd the cache. */
+#define SMALL_TABLE_BYTES 2048
 
 static void add_digit(tile *plan, int owner, int size)
 {
@@ -125,12 +130,15 @@ static void list_phases(const machine *device, tile *plan, int stage_count)
     port_index far_end = work->round_trip ? FILTER : TARGET;
     phase first = arrange_at(plan, stage_count ? 0 : -1, SOURCE);
     bool staged = needs_staging(device, plan, &first, SOURCE);
-    if (staged)
-        add_phase(plan, arrange_at(plan, -1, SOURCE))->permuted = work->rader_prime;
+    bool packs = work->nest.packed >= 0 && work->reversed;
+    if (staged || packs)
+        add_phase(plan, staged ? arrange_at(plan, -1, SOURCE) : first)->permuted = work->rader_prime;
     for (int stage = 0; stage < MAX(stage_count, 1); stage++) {
         bool loads = stage == 0 && (!staged || stage_count > 1);
         phase *one = add_phase(plan, loads ? first : arrange(plan, stage, far_end, stage, stage_count));
         one->outward = stage_count > 0;
+        one->mirrored = packs && stage == 0;
+        one->stays = one->mirrored && !staged;
     }
     phase *last = &plan->phases[plan->phase_count - 1];
     last->centre = work->round_trip;
@@ -150,7 +158,7 @@ static void list_phases(const machine *device, tile *plan, int stage_count)
         last->outward = false;
         last->stays = true;
     }
-    last->mirrored = unpacks;
+    last->mirrored |= unpacks;
 }
 
 void plan_tile(const machine *device, const pass *work, tile *out)
@@ -165,7 +173,9 @@ void plan_tile(const machine *device, const pass *work, tile *out)
     list_phases(device, out, stages.stage_count);
 
     const native_style *style = &device->style;
-    out->twiddle_products = style->twiddles == 2;
+    out->largest_table = !style->twiddles       ? SMALL_TABLE_BYTES / device->value_bytes
+                         : style->twiddles == 1 ? out->points
+                                                : 0;
     out->by_parts = style->exchange ? style->exchange == 2 : !device->roomy;
     out->by_parts |= out->points * device->value_bytes > device->shared_bytes;
     int element_bytes = device->value_bytes / (out->by_parts ? 2 : 1);
@@ -173,6 +183,8 @@ void plan_tile(const machine *device, const pass *work, tile *out)
         plan_exchange(out, reader, element_bytes, device->shared_bytes / element_bytes);
         out->shared_elements = MAX(out->shared_elements, out->phases[reader].arrival.size);
     }
-    if (style->resident)
-        out->resident_groups = style->resident == 99 ? 0 : MAX(1, out->resident_groups * style->resident / 8);
+    if (style->resident == 99 || (!style->resident && out->resident_groups > MOST_HINTED_GROUPS))
+        out->resident_groups = 0;
+    else if (style->resident)
+        out->resident_groups = MAX(1, out->resident_groups * style->resident / 8);
 }

@@ -45,7 +45,7 @@ typedef struct phase {
     bool outward;   /* Runs the digit's butterfly, and then its twiddles. */
     bool centre;    /* Multiplies by the filter. */
     bool homeward;  /* Runs the twiddles, and then the butterfly. */
-    bool mirrored;  /* Also receives the point at the opposite frequency, to unpack a real one. */
+    bool mirrored;  /* Also receives the point at the opposite frequency, for a packed loop. */
     bool stays;     /* Keeps the points of the phase before. */
     bool permuted;  /* Holds its points in their natural order, and not in Rader's. */
     layout arrival; /* Of the exchange before it. */
@@ -57,7 +57,7 @@ typedef struct tile {
     int threads;
     int resident_groups;
     bool by_parts; /* Real and imaginary parts are exchanged in turn. */
-    bool twiddle_products;
+    int largest_table; /* A stage with more twiddles than this multiplies most of them up. */
     int shared_elements;
     int digit_count;
     digit digits[MAX_DIGITS];

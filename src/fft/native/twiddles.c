@@ -45,7 +45,7 @@ void write_stage_twiddles(const cursor *at)
     int64_t table = root_table(out, (int64_t)radix * rest, radix - 1, rest);
     const char *entry = phrase(out, "int64_t(%s) + int64_t((r - 1) * %d)", column, rest);
     entry = table_entry(out, table, entry);
-    if (!plan->twiddle_products || radix < 6) {
+    if (radix * rest <= plan->largest_table || radix < 6) {
         line(out, "UNROLL for (int r = 1; r < %d; r++)", radix);
         line(out, "    %s[r] = fft_mul(%s[r], %s);", at->values, at->values, entry);
         return;
