@@ -114,6 +114,9 @@ gpu_status cuda_device_start(gpu_device *owner, int ordinal, CUcontext borrowed)
     device->borrowed = borrowed != NULL;
     if (!borrowed)
         DRIVER_TRY(cuDevicePrimaryCtxRetain(&device->context, device->handle));
+    /* Even a cached kernel needs NVRTC's version, and loading it would be most of a first plan's
+     * time. If it is missing, the first kernel says so. */
+    (void)cuda_load(LIBRARY_NVRTC);
     return GPU_OK;
 }
 

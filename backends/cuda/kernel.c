@@ -92,6 +92,7 @@ gpu_status cuda_dispatch(gpu_stream *stream, gpu_kernel *kernel, const kernel_di
     const uint32_t *groups = dispatch->groups, *threads = kernel->group_size;
     return CUDA_CALL(stream,
                      cuLaunchKernel(((const cuda_kernel *)kernel->impl)->function, groups[0],
-                                    groups[1], groups[2], threads[0], threads[1], threads[2], kernel->large_shared_bytes,
-                                    cuda_stream_handle(stream), NULL, size ? arguments : NULL));
+                                    groups[1], groups[2], threads[0], threads[1], threads[2],
+                                    kernel->large_shared_bytes, cuda_stream_handle(stream), NULL,
+                                    size ? arguments : NULL));
 }

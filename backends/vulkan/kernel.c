@@ -2,6 +2,7 @@
 #include "vulkan/glsl.h"
 #include "vulkan/spirv.h"
 #include "vulkan/state.h"
+#include "vulkan/unroll.h"
 
 #include "kernel/cache.h"
 
@@ -69,6 +70,18 @@ static gpu_status check_module(gpu_kernel *kernel, const spirv_facts *facts)
     return kernel_check_resources(kernel, facts->shared_bytes);
 }
 
+/* Only once the cache has missed, as the longer text would slow every lookup. */
+static gpu_status compile_unrolled(const gpu_kernel *kernel, const kernel_code *code, bytes *spirv)
+{
+    bytes text = {0};
+    unroll_loops(code->data, &text);
+    gpu_status status = text.failed
+                            ? fail_host_memory()
+                            : glsl_compile(kernel, &(kernel_code){text.data, text.size}, spirv);
+    bytes_free(&text);
+    return status;
+}
+
 static gpu_status make_spirv(const gpu_kernel *kernel, kernel_code code, build *made)
 {
     if (kernel->language == GPU_LANGUAGE_SPIRV) {
@@ -83,7 +96,8 @@ static gpu_status make_spirv(const gpu_kernel *kernel, kernel_code code, build *
         code.data = made->text.data;
         code.size = made->text.size;
     }
-    return compile_cached(kernel, &code, glsl_compiler_name, glsl_compile, &made->spirv);
+    return compile_cached(kernel, &code, glsl_compiler_name,
+                          kernel->generated ? compile_unrolled : glsl_compile, &made->spirv);
 }
 
 static void save_driver_cache(vk_device *device, build *made)

@@ -54,7 +54,8 @@ typedef struct gpu_kernel_params {
     bool relaxed_math;
     /* Portable only: the bytes of the kernel's LARGE_SHARED array, if it has one. */
     uint32_t large_shared_bytes;
-    /* Portable only: asks for so few registers that this many groups fit one core. CUDA heeds it. */
+    /* Portable only: asks for so few registers that this many groups fit one core. CUDA heeds it.
+     */
     uint32_t resident_groups;
 } gpu_kernel_params;
 #define GPU_KERNEL_PARAMS(...) GPU_SIZED(gpu_kernel_params, __VA_ARGS__)

@@ -40,12 +40,15 @@ void bytes_add_text(bytes *run, const char *text)
 
 void bytes_print_list(bytes *run, const char *format, va_list arguments)
 {
+    char short_text[256];
     va_list copy;
     va_copy(copy, arguments);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, copy);
+    size_t length = (size_t)vsnprintf(short_text, sizeof short_text, format, copy);
     va_end(copy);
     char *room = bytes_extend(run, length);
-    if (room)
+    if (room && length < sizeof short_text)
+        memcpy(room, short_text, length);
+    else if (room)
         vsnprintf(room, length + 1, format, arguments);
 }
 

@@ -46,9 +46,11 @@ gpu_status staging_take(gpu_stream *stream, size_t size, gpu_location *room)
         size_t next = (pool->current + 1) % STAGING_BLOCKS;
         GPU_TRY(stream_wait_batch(stream, pool->last_batch[next]));
         /* A stream that only moves a few bytes at a time never pins the full blocks. */
+        size_t block_size = SMALLEST_BLOCK_BYTES;
+        while (block_size < size)
+            block_size *= 2;
         if (!fits(pool->blocks[next], 0, size))
-            GPU_TRY(create_block(stream, size > SMALLEST_BLOCK_BYTES ? STAGING_BLOCK_BYTES : size,
-                                 &pool->blocks[next]));
+            GPU_TRY(create_block(stream, block_size, &pool->blocks[next]));
         pool->current = next;
         pool->used = 0;
     }

@@ -2,7 +2,10 @@
 #include "fft/native/chain.h"
 #include "fft/plan.h"
 
-enum { FILTER_PASSES, DATA_PASSES };
+enum {
+    FILTER_PASSES,
+    DATA_PASSES
+};
 
 struct fft_convolution {
     gpu_object object;
@@ -27,19 +30,13 @@ static gpu_status compile_convolution(fft_convolution *plan, const fft_convoluti
     gpu_device *device = plan->object.device;
     native_program *program = &plan->program;
     GPU_TRY(convolution_from_params(device, params, &plan->problem));
-    native_style style = {0};
-    if (os_variable("XSTYLE"))
-        style_read(os_variable("XSTYLE"), &style);
-    extern _Thread_local const char *xstyle;
-    if (xstyle)
-        style_read(xstyle, &style);
-    program_begin(program, device, dtype_part(plan->problem.input.dtype) == GPU_F64, &style);
+    program_begin(program, device, dtype_part(plan->problem.input.dtype) == GPU_F64,
+                  &(native_style){0});
     GPU_TRY(build_convolution(&program->build, &plan->problem, &program->sequences[FILTER_PASSES],
                               &program->sequences[DATA_PASSES], &plan->prepared_bytes));
     GPU_TRY(check_workspace(device, workspace_of(plan, true), plan->problem.workspace_limit));
     return program_compile(program, NULL);
 }
-_Thread_local const char *xstyle;
 
 gpu_status fft_convolution_create(gpu_device *device, const fft_convolution_params *params,
                                   fft_convolution **out)
@@ -82,15 +79,25 @@ static gpu_status check_buffers(const gpu_stream *stream, const fft_convolution 
                                 const fft_convolution_buffers *given, bool has_filter)
 {
     const convolution_problem *problem = &plan->problem;
-    const gpu_tensor prepared = {.dtype = GPU_U8, .rank = 1, .shape = {(int64_t)plan->prepared_bytes}, .strides = {1}};
+    const gpu_tensor prepared = {
+        .dtype = GPU_U8, .rank = 1, .shape = {(int64_t)plan->prepared_bytes}, .strides = {1}};
     const argument all[] = {
-        {"convolution input", &problem->input, problem->input_span, given->input, true, problem->in_place},
-        {"convolution output", &problem->output, problem->output_span, given->output, !problem->in_place, true},
-        {"convolution filter", &problem->filter, problem->filter_span, given->filter, has_filter, false},
-        {"convolution prepared", &prepared, {0, plan->prepared_bytes}, given->prepared, given->prepared.buffer != NULL, has_filter},
+        {"convolution input", &problem->input, problem->input_span, given->input, true,
+         problem->in_place},
+        {"convolution output", &problem->output, problem->output_span, given->output,
+         !problem->in_place, true},
+        {"convolution filter", &problem->filter, problem->filter_span, given->filter, has_filter,
+         false},
+        {"convolution prepared",
+         &prepared,
+         {0, plan->prepared_bytes},
+         given->prepared,
+         given->prepared.buffer != NULL,
+         has_filter},
     };
     if (given->prepared.offset % BUFFER_ALIGNMENT)
-        return gpu_fail(GPU_ERR_MISALIGNED, "convolution prepared: offset %zu is not a multiple of %d",
+        return gpu_fail(GPU_ERR_MISALIGNED,
+                        "convolution prepared: offset %zu is not a multiple of %d",
                         given->prepared.offset, BUFFER_ALIGNMENT);
     for (const argument *one = all; one < all + COUNT_OF(all); one++) {
         if (!one->given)
@@ -133,9 +140,11 @@ gpu_status fft_convolve(gpu_stream *stream, const fft_convolution *plan,
     GPU_TRY(READ_SIZED(fft_convolution_buffers, &given, buffers));
     GPU_TRY(check_same_device(stream->object.device, &plan->object, "plan"));
     if (plan->problem.in_place) {
-        if ((given.output.buffer || given.output.offset) && !same_location(given.output, given.input))
-            return gpu_fail(GPU_ERR_INVALID, "convolution output: the plan is in place, so it must be "
-                                             "NULL or the same as the input");
+        if ((given.output.buffer || given.output.offset) &&
+            !same_location(given.output, given.input))
+            return gpu_fail(GPU_ERR_INVALID,
+                            "convolution output: the plan is in place, so it must be "
+                            "NULL or the same as the input");
         given.output = given.input;
     }
     bool has_filter = given.filter.buffer || !given.prepared.buffer;

@@ -28,7 +28,8 @@ static gpu_status read_axis(const fft_convolution_params *params, int axis, bool
     if (m > n && (params->mode == FFT_CIRCULAR || params->mode == FFT_VALID))
         return gpu_fail(GPU_ERR_INVALID,
                         "convolution: on axis %d the filter, of %" PRId64
-                        ", is longer than the input, of %" PRId64 ", which this mode does not allow",
+                        ", is longer than the input, of %" PRId64
+                        ", which this mode does not allow",
                         axis, m, n);
     if (MAX(n, m) > INT64_MAX / MOST_PADDING)
         return gpu_fail(GPU_ERR_INVALID, "convolution: the length of axis %d overflows", axis);
@@ -37,9 +38,11 @@ static gpu_status read_axis(const fft_convolution_params *params, int axis, bool
 }
 
 static gpu_status read_view(const fft_convolution_params *params, const int64_t *shape,
-                            const int64_t *strides, const char *what, gpu_tensor *view, tensor_span *span)
+                            const int64_t *strides, const char *what, gpu_tensor *view,
+                            tensor_span *span)
 {
-    GPU_TRY(gpu_tensor_init(view, NULL, params->dtype ? params->dtype : GPU_C64, params->rank, shape));
+    GPU_TRY(
+        gpu_tensor_init(view, NULL, params->dtype ? params->dtype : GPU_C64, params->rank, shape));
     if (strides)
         memcpy(view->strides, strides, (size_t)params->rank * sizeof *strides);
     return tensor_measure(view, what, span);
@@ -58,14 +61,16 @@ static gpu_status read_views(const fft_convolution_params *params, convolution_p
     }
     GPU_TRY(read_view(params, params->shape, params->input_strides, "convolution input",
                       &problem->input, &problem->input_span));
-    GPU_TRY(read_view(params, filter, params->filter_strides, "convolution filter", &problem->filter,
-                      &problem->filter_span));
-    const int64_t *strides =
-        params->in_place && !params->output_strides ? params->input_strides : params->output_strides;
-    GPU_TRY(read_view(params, output, strides, "convolution output", &problem->output, &problem->output_span));
+    GPU_TRY(read_view(params, filter, params->filter_strides, "convolution filter",
+                      &problem->filter, &problem->filter_span));
+    const int64_t *strides = params->in_place && !params->output_strides ? params->input_strides
+                                                                         : params->output_strides;
+    GPU_TRY(read_view(params, output, strides, "convolution output", &problem->output,
+                      &problem->output_span));
     if (params->in_place && !tensors_same_layout(&problem->input, &problem->output))
-        return gpu_fail(GPU_ERR_INVALID,
-                        "convolution: in place, the output must have the input's shape and strides");
+        return gpu_fail(
+            GPU_ERR_INVALID,
+            "convolution: in place, the output must have the input's shape and strides");
     return tensor_check_distinct(&problem->output, "convolution output");
 }
 
@@ -89,11 +94,13 @@ gpu_status convolution_from_params(const gpu_device *device, const fft_convoluti
     if (part == GPU_F64)
         GPU_TRY(device_require(device, GPU_CAP_F64, "a convolution in double precision"));
     int axes[GPU_MAX_RANK], count;
-    GPU_TRY(resolve_axes(params->rank, params->axes, params->axis_count, "convolution", axes, &count));
+    GPU_TRY(
+        resolve_axes(params->rank, params->axes, params->axis_count, "convolution", axes, &count));
     for (int i = 0; i < count; i++)
         problem->axis_mask |= 1u << axes[i];
     GPU_TRY(read_views(params, problem));
-    const tensor_span *spans[] = {&problem->input_span, &problem->filter_span, &problem->output_span};
+    const tensor_span *spans[] = {&problem->input_span, &problem->filter_span,
+                                  &problem->output_span};
     for (size_t i = 0; i < COUNT_OF(spans); i++)
         GPU_TRY(check_fits_buffer(device, spans[i]->before + spans[i]->after, "convolution"));
     return GPU_OK;

@@ -23,10 +23,12 @@ typedef struct use {
 static use use_of(const fft_problem *problem, fft_direction direction, place where)
 {
     bool is_output = where >= PLACE_OUTPUT;
-    const problem_side *side = is_output ? output_side(problem, direction) : input_side(problem, direction);
+    const problem_side *side =
+        is_output ? output_side(problem, direction) : input_side(problem, direction);
     place data = is_output ? PLACE_OUTPUT : PLACE_INPUT;
     if (where == MULTIPLIER_OF(data))
-        return (use){side, side->multiplier.dtype ? &side->multiplier : NULL, side->multiplier_span};
+        return (use){side, side->multiplier.dtype ? &side->multiplier : NULL,
+                     side->multiplier_span};
     return (use){side, where == data || side->split ? &side->stored : NULL, side->span,
                  is_output ? side->store != NULL : side->load != NULL};
 }
@@ -87,7 +89,8 @@ static gpu_status check_places(const gpu_stream *stream, const fft_problem *prob
         if (!its.view && places[where].buffer)
             return gpu_fail(GPU_ERR_INVALID, "%s was given, but the %s %s", place_names[where],
                             its.side->name, is_multiplier ? "has no multiplier" : "is not split");
-        if (its.view && (is_multiplier || !problem->in_place) && (places[where].buffer || !its.optional))
+        if (its.view && (is_multiplier || !problem->in_place) &&
+            (places[where].buffer || !its.optional))
             GPU_TRY(tensor_check_place(stream, places[where], its.view->dtype, its.span,
                                        place_names[where]));
     }
@@ -97,12 +100,14 @@ static gpu_status check_places(const gpu_stream *stream, const fft_problem *prob
         for (place other = PLACE_INPUT; other < PLACE_USER && places[written].buffer; other++)
             GPU_TRY(check_pair(problem, direction, places, other, written));
     /* In place, the input's bytes may hold what lies between two passes. */
-    for (place other = PLACE_INPUT_MULTIPLIER; other < PLACE_USER && problem->in_place; other += PLACE_OUTPUT)
+    for (place other = PLACE_INPUT_MULTIPLIER; other < PLACE_USER && problem->in_place;
+         other += PLACE_OUTPUT)
         GPU_TRY(check_pair(problem, direction, places, other, PLACE_INPUT));
     /* Launches check these too, but by then an earlier one would have run. */
     for (int i = 0; i < FFT_USER_BUFFERS; i++)
         if (places[PLACE_USER + i].buffer)
-            GPU_TRY(tensor_check_place(stream, places[PLACE_USER + i], GPU_U8, (tensor_span){0}, "fft user"));
+            GPU_TRY(tensor_check_place(stream, places[PLACE_USER + i], GPU_U8, (tensor_span){0},
+                                       "fft user"));
     return GPU_OK;
 }
 

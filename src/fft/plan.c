@@ -55,7 +55,8 @@ gpu_status check_workspace(const gpu_device *device, size_t needed, size_t limit
 {
     if (needed > limit)
         return gpu_fail(GPU_ERR_SCRATCH_LIMIT,
-                        "fft: it needs %zu bytes of workspace, and workspace_limit is %zu", needed, limit);
+                        "fft: it needs %zu bytes of workspace, and workspace_limit is %zu", needed,
+                        limit);
     return check_fits_buffer(device, needed, "fft workspace");
 }
 
@@ -166,7 +167,8 @@ gpu_status run_plan(gpu_stream *stream, const fft_plan *plan, fft_direction dire
         return vendor_run(stream, &plan->vendor, direction, places);
     int index = direction_index(direction);
     gpu_location scratch = {0};
-    GPU_TRY(stream_scratch(stream, sequence_scratch(&plan->native.sequences[index]), &scratch.buffer));
+    GPU_TRY(
+        stream_scratch(stream, sequence_scratch(&plan->native.sequences[index]), &scratch.buffer));
     return program_run(stream, &plan->native, index, scratch, places);
 }
 
@@ -182,14 +184,15 @@ gpu_status fft_plan_get_info(const fft_plan *plan, fft_plan_info *info)
 {
     REQUIRE(plan);
     REQUIRE(info);
-    fft_plan_info known = {
-        .table_bytes = vendor_table_bytes(&plan->vendor) + gpu_buffer_size(plan->native.constants),
-        .forward = cost_of(plan, FFT_FORWARD),
-        .inverse = cost_of(plan, FFT_INVERSE)};
+    fft_plan_info known = {.table_bytes = vendor_table_bytes(&plan->vendor) +
+                                          gpu_buffer_size(plan->native.constants),
+                           .forward = cost_of(plan, FFT_FORWARD),
+                           .inverse = cost_of(plan, FFT_INVERSE)};
     const char *forward = known.forward.engine, *inverse = known.inverse.engine;
     if (strcmp(forward, inverse) == 0)
         inverse = "";
-    snprintf(known.engine, sizeof known.engine, "%.7s%s%.7s", forward, *forward && *inverse ? "+" : "", inverse);
+    snprintf(known.engine, sizeof known.engine, "%.7s%s%.7s", forward,
+             *forward && *inverse ? "+" : "", inverse);
     known.signal_bytes = describe_side(&plan->problem, SIGNAL, &known.signal);
     known.spectrum_bytes = describe_side(&plan->problem, SPECTRUM, &known.spectrum);
     return WRITE_SIZED(fft_plan_info, info, &known);

@@ -62,8 +62,9 @@ static gpu_status read_types(const gpu_device *device, const fft_params *params,
                                                 : part;
     GPU_TRY(check_type(spectrum, "spectrum"));
     if (dtype_is_complex(spectrum) != complex)
-        return gpu_fail(GPU_ERR_INVALID, "fft: the spectrum's type is %s; this transform of %s is %s",
-                        gpu_dtype_name(spectrum), gpu_dtype_name(signal), complex ? "complex" : "real");
+        return gpu_fail(
+            GPU_ERR_INVALID, "fft: the spectrum's type is %s; this transform of %s is %s",
+            gpu_dtype_name(spectrum), gpu_dtype_name(signal), complex ? "complex" : "real");
     problem->sides[SIGNAL].dtype = signal;
     problem->sides[SPECTRUM].dtype = spectrum;
     bool f64 = dtype_part(signal) == GPU_F64 || dtype_part(spectrum) == GPU_F64;
@@ -110,9 +111,10 @@ static gpu_status read_multiplier(const fft_problem *problem, const fft_side *gi
     for (int axis = problem->rank - 1; axis >= 0; axis--) {
         bool transformed = problem->axis_mask >> axis & 1;
         side->multiplier.strides[axis] = side->stored.shape[axis] < 2 ? 0
-                                         : given->multiplier_strides  ? given->multiplier_strides[axis]
-                                         : transformed                ? stride
-                                                                      : 0;
+                                         : given->multiplier_strides
+                                             ? given->multiplier_strides[axis]
+                                         : transformed ? stride
+                                                       : 0;
         stride *= transformed ? side->stored.shape[axis] : 1;
     }
     return tensor_measure(&side->multiplier, "fft multiplier", &side->multiplier_span);
@@ -125,7 +127,8 @@ static gpu_status check_function_name(const fft_problem *problem, const problem_
         return GPU_OK;
     token word = first_token(name);
     if (word.kind != TOKEN_NAME || (size_t)word.length != strlen(name))
-        return gpu_fail(GPU_ERR_INVALID, "%s: \"%s\" is not the name of a function", side->name, name);
+        return gpu_fail(GPU_ERR_INVALID, "%s: \"%s\" is not the name of a function", side->name,
+                        name);
     if (!problem->functions)
         return gpu_fail(GPU_ERR_INVALID, "%s: it names the function %s, but `functions` is NULL",
                         side->name, name);
@@ -157,7 +160,8 @@ static gpu_status read_side(const fft_problem *problem, const fft_side *given, p
 
 static gpu_status read_sides(const fft_params *params, fft_problem *problem)
 {
-    /* No copy in scratch is more than 8 times this one, and twice that leaves room for their sums. */
+    /* No copy in scratch is more than 8 times this one, and twice that leaves room for their sums.
+     */
     gpu_tensor largest = {.dtype = problem->complex_type, .rank = problem->rank};
     memcpy(largest.shape, params->shape, sizeof largest.shape);
     tensor_span unused;
@@ -221,7 +225,9 @@ gpu_status problem_from_params(const gpu_device *device, const fft_params *param
     *problem = (fft_problem){.norm = params->norm,
                              .in_place = params->in_place,
                              .may_overwrite_input = params->may_overwrite_input,
- .workspace_limit = params->workspace_limit ? params->workspace_limit : SIZE_MAX, .functions = params->functions};
+                             .workspace_limit =
+                                 params->workspace_limit ? params->workspace_limit : SIZE_MAX,
+                             .functions = params->functions};
     if ((unsigned)params->norm > FFT_NORM_NONE)
         return gpu_fail(GPU_ERR_INVALID, "fft: %d is not a normalisation", params->norm);
     if (params->in_place && params->signal.split != params->spectrum.split)
@@ -250,12 +256,15 @@ bool sides_coincide(const fft_problem *problem)
             spectrum->strides[axis] == 1 && spectrum_size == 2 * signal_size)
             joint.shape[axis] = MAX((signal->shape[axis] + 1) / 2, spectrum->shape[axis]);
         else if (signal->shape[axis] == 1 || spectrum->shape[axis] == 1
-                     ? signal->strides[axis] != spectrum->strides[axis] || signal_size != spectrum_size
-                     : signal->strides[axis] * signal_size != spectrum->strides[axis] * spectrum_size)
+                     ? signal->strides[axis] != spectrum->strides[axis] ||
+                           signal_size != spectrum_size
+                     : signal->strides[axis] * signal_size !=
+                           spectrum->strides[axis] * spectrum_size)
             return false;
     }
     tensor_span unused;
-    return tensor_measure(&joint, "", &unused) == GPU_OK && tensor_check_distinct(&joint, "") == GPU_OK;
+    return tensor_measure(&joint, "", &unused) == GPU_OK &&
+           tensor_check_distinct(&joint, "") == GPU_OK;
 }
 
 gpu_status check_fits_buffer(const gpu_device *device, uint64_t size, const char *what)
@@ -263,7 +272,8 @@ gpu_status check_fits_buffer(const gpu_device *device, uint64_t size, const char
     if (size <= device->info.max_buffer_bytes)
         return GPU_OK;
     return gpu_fail(GPU_ERR_UNSUPPORTED,
-                    "%s: its %" PRIu64 " bytes are past the largest buffer of %s, %" PRIu64 " bytes",
+                    "%s: its %" PRIu64 " bytes are past the largest buffer of %s, %" PRIu64
+                    " bytes",
                     what, size, device->info.name, device->info.max_buffer_bytes);
 }
 
@@ -284,7 +294,8 @@ double problem_scale(const fft_problem *problem, fft_direction direction)
         fft_kind kind = problem->kinds[axis];
         double length = (double)problem->sides[SIGNAL].shape[axis];
         if (problem->axis_mask >> axis & 1)
-            points *= kind == FFT_DFT ? length : 2 * (length - (kind == FFT_DCT1) + (kind == FFT_DST1));
+            points *=
+                kind == FFT_DFT ? length : 2 * (length - (kind == FFT_DCT1) + (kind == FFT_DST1));
     }
     if (problem->norm == FFT_NORM_ORTHO)
         return 1 / sqrt(points);

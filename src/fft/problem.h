@@ -18,19 +18,19 @@ typedef struct problem_side {
     tensor_span span;
     gpu_dtype dtype; /* Of a whole value. */
     bool split;
-    bool distinct; /* No two elements overlap. */
+    bool distinct;         /* No two elements overlap. */
     gpu_tensor multiplier; /* With no type if there is none. */
     tensor_span multiplier_span;
-    const char *load, *store; /* Once the plan is made, only whether each is NULL counts. */
+    const char *load, *store;    /* Once the plan is made, only whether each is NULL counts. */
     int64_t shape[GPU_MAX_RANK]; /* Including what is not stored. */
 } problem_side;
 
 typedef struct fft_problem {
     int rank;
-    unsigned axis_mask; /* The transformed axes. */
-    int half_axis;      /* The axis that a real plan halves; -1 for a complex plan. */
+    unsigned axis_mask;           /* The transformed axes. */
+    int half_axis;                /* The axis that a real plan halves; -1 for a complex plan. */
     fft_kind kinds[GPU_MAX_RANK]; /* By axis. */
-    gpu_dtype complex_type; /* Of the arithmetic. */
+    gpu_dtype complex_type;       /* Of the arithmetic. */
     problem_side sides[2];
     fft_norm norm;
     unsigned directions; /* fft_direction bits. */

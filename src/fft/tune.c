@@ -18,22 +18,25 @@
 
 /* The settings are tried one after another, each on top of the best so far. */
 static const char *const changes[] = {
-    "prime=1",     "prime=2",    "tile=2048",  "tile=4096",  "tile=8192",  "run=64",
-    "run=128",     "points=8",   "points=16",  "points=32",  "exchange=1", "exchange=2",
-    "twiddles=1",  "twiddles=2", "fill=1024",  "fill=4096",
+    "prime=1",     "prime=2",    "tile=2048",   "tile=4096",  "tile=8192",
+    "run=64",      "run=128",    "points=8",    "points=16",  "points=32",
+    "exchange=1",  "exchange=2", "twiddles=1",  "twiddles=2", "registers=1",
+    "registers=2", "staging=32", "staging=128", "fill=1024",  "fill=4096",
 };
 
 static void print_view(bytes *text, const char *name, const gpu_tensor *view)
 {
     bytes_print(text, " %s %s", name, gpu_dtype_name(view->dtype));
     for (int axis = 0; axis < view->rank; axis++)
-        bytes_print(text, "%c%" PRId64 ":%" PRId64, axis ? ',' : ' ', view->shape[axis], view->strides[axis]);
+        bytes_print(text, "%c%" PRId64 ":%" PRId64, axis ? ',' : ' ', view->shape[axis],
+                    view->strides[axis]);
 }
 
 /* Exported tuning holds these texts, so they must not change. */
 static void print_problem(const fft_problem *problem, bool native_only, bytes *text)
 {
-    static const char *const kinds[] = {"dft", "dct1", "dct2", "dct3", "dct4", "dst1", "dst2", "dst3", "dst4"};
+    static const char *const kinds[] = {"dft",  "dct1", "dct2", "dct3", "dct4",
+                                        "dst1", "dst2", "dst3", "dst4"};
     static const char *const directions[] = {"", "forward", "inverse", "both"};
     bytes_print(text, "%s %s", native_only ? "native" : "auto", directions[problem->directions]);
     for (int axis = 0; axis < problem->rank; axis++)
@@ -63,8 +66,9 @@ static fft_problem sample_of(const fft_problem *problem)
     const gpu_tensor *signal = &sample.sides[SIGNAL].stored;
     int slowest = 0;
     for (int axis = 1; axis < problem->rank; axis++)
-        if (signal->shape[slowest] == 1 || (signal->shape[axis] > 1 &&
-            magnitude(signal->strides[axis]) > magnitude(signal->strides[slowest])))
+        if (signal->shape[slowest] == 1 ||
+            (signal->shape[axis] > 1 &&
+             magnitude(signal->strides[axis]) > magnitude(signal->strides[slowest])))
             slowest = axis;
     uint64_t excess = problem->axis_mask >> slowest & 1
                           ? 1
@@ -103,7 +107,8 @@ static gpu_status open_testbed(testbed *bed)
     GPU_TRY(gpu_stream_create(bed->device, NULL, &bed->stream));
     for (side_index index = SIGNAL; index <= SPECTRUM; index++) {
         const problem_side *side = &problem->sides[index];
-        for (int plane = 0; plane <= side->split && (index == SIGNAL || !problem->in_place); plane++)
+        for (int plane = 0; plane <= side->split && (index == SIGNAL || !problem->in_place);
+             plane++)
             GPU_TRY(add_zeros(bed, problem->in_place ? problem_joint_span(problem) : side->span,
                               &bed->sides[index][plane]));
         if (side->multiplier.dtype)
@@ -124,7 +129,8 @@ static gpu_status run_once(const testbed *bed, const fft_plan *plan, fft_directi
     gpu_location places[PLACE_COUNT] = {0};
     for (side_index index = SIGNAL; index <= SPECTRUM; index++) {
         place first = (index == SIGNAL) == (direction == FFT_FORWARD) ? PLACE_INPUT : PLACE_OUTPUT;
-        memcpy(places + first, bed->sides[bed->problem.in_place ? SIGNAL : index], 2 * sizeof *places);
+        memcpy(places + first, bed->sides[bed->problem.in_place ? SIGNAL : index],
+               2 * sizeof *places);
         places[MULTIPLIER_OF(first)] = bed->sides[index][MULTIPLIER_OF(0)];
     }
     RETURN_LOCKED(bed->stream, run_plan(bed->stream, plan, direction, places));
@@ -194,7 +200,8 @@ static gpu_status remember(gpu_device *device, const char *problem, const plan_c
     bytes_print(&text, "%s %s", choice->vendor_directions & FFT_FORWARD ? "vendor" : "native",
                 choice->vendor_directions & FFT_INVERSE ? "vendor" : "native");
     style_print(&choice->style, &text);
-    gpu_status status = text.failed ? fail_host_memory() : tuning_remember(device, problem, text.data);
+    gpu_status status =
+        text.failed ? fail_host_memory() : tuning_remember(device, problem, text.data);
     bytes_free(&text);
     return status;
 }

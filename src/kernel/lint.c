@@ -97,7 +97,8 @@ static bool is_shared(const char *source, token name)
 {
     bool in_declaration = false;
     for (token at = first_token(source); at.text < name.text; at = next_token(at)) {
-        in_declaration = token_among(at, "shared LARGE_SHARED") || (in_declaration && !token_is(at, ";"));
+        in_declaration =
+            token_among(at, "shared LARGE_SHARED") || (in_declaration && !token_is(at, ";"));
         if (in_declaration && tokens_equal(at, name))
             return true;
     }

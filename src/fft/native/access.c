@@ -4,9 +4,9 @@
 
 #include <inttypes.h>
 
-const char site_declaration[] =
-    "struct fft_site { int64_t index[" GPU_TEXT(GPU_MAX_RANK) "]; int64_t element; "
-    "gpu_address data, imag; gpu_address user[" GPU_TEXT(FFT_USER_BUFFERS) "]; }; ";
+const char site_declaration[] = "struct fft_site { int64_t index[" GPU_TEXT(
+    GPU_MAX_RANK) "]; int64_t element; "
+                  "gpu_address data, imag; gpu_address user[" GPU_TEXT(FFT_USER_BUFFERS) "]; }; ";
 
 size_t array_element_bytes(const array *memory)
 {
@@ -55,8 +55,8 @@ int64_t port_reach(const port *end, int axis)
 bool port_needs_index(const port *end, int axis, int64_t limit)
 {
     const array *memory = &end->memory;
-    bool needed = memory->multiplier || memory->load || memory->store ||
-                  limit > memory->extents[axis];
+    bool needed =
+        memory->multiplier || memory->load || memory->store || limit > memory->extents[axis];
     for (int i = 0; i < end->layer_count; i++)
         needed |= end->layers[i].axis == axis;
     return needed;
@@ -113,8 +113,8 @@ static const char *load_value(writer *out, gpu_dtype dtype, const char *kind, co
 const char *if_live(writer *out, const site *where, const char *stem, const char *value)
 {
     if (where->live)
-        value = phrase(out, "%s ? %s : %s(%s)", where->live, value, out->complex,
-                       real_literal(out, 0));
+        value =
+            phrase(out, "%s ? %s : %s(%s)", where->live, value, out->complex, real_literal(out, 0));
     return let(out, out->complex, stem, "%s", value);
 }
 
@@ -143,7 +143,8 @@ static const char *describe_site(writer *out, const site *where)
     line(out, "fft_site %s = %s_site;", name, where->name);
     for (int axis = 0; axis < GPU_MAX_RANK; axis++)
         if (where->memory->extents[axis] > 1)
-            line(out, "%s.index[%d] += int64_t(%s);", name, axis, where->index[axis]);
+            line(out, "%s.index[%d] += %s;", name, axis,
+                 out->wide ? where->index[axis] : widened(out, where->index[axis]));
     line(out, "%s.element += %s;", name, where->at);
     return name;
 }
@@ -249,7 +250,9 @@ void port_write(writer *out, const port *end, site where, const char *value)
     write_array(out, &sites[0], value);
 }
 
-enum { FACTOR_KIND };
+enum {
+    FACTOR_KIND
+};
 
 static const char *multiply_parts(writer *out, const layer *self, const site *where,
                                   const char *value)

@@ -88,8 +88,8 @@ static int score_of(search *state, const int *gaps, int *conflicts)
         return INT_MAX;
     *conflicts = count_conflicts(state, trial.strides);
     int excess = trial.size * trial.chunks - state->plan->points;
-    int score = *conflicts * state->banks +
-                (int)((int64_t)MAX(excess, 0) * 256 / state->plan->points);
+    int score =
+        *conflicts * state->banks + (int)((int64_t)MAX(excess, 0) * 256 / state->plan->points);
     if (score < state->best_score) {
         state->best_score = score;
         state->best = trial;

@@ -10,28 +10,41 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { CONJUGATE };
+enum {
+    CONJUGATE
+};
 
-/* Squares in two steps, so that nothing overflows for any length that fits a device. */
-static const char *compute_chirp(writer *out, const layer *self, const site *where, const char *value)
+/* Up to this length, the square of an index fits 32 bits. */
+#define SHORT_LENGTH 46340
+
+/* A longer one is squared in two steps, so that nothing overflows for any that fits a device. */
+static const char *square_modulo(writer *out, const char *index, int64_t length, int64_t order)
 {
-    int64_t order = 2 * self->length;
-    const char *n = let(out, "uint64_t", "n", "uint64_t(%s)", where->index[self->axis]);
+    if (length <= SHORT_LENGTH)
+        return phrase(out, "rem(uint(%s) * uint(%s), %" PRId64 "u)", index, index, order);
+    const char *n = let(out, "uint64_t", "n", "uint64_t(%s)", index);
     const char *high =
         let(out, "uint64_t", "high", "rem(%s * (%s >> 20), %" PRId64 "ul) << 20", n, n, order);
-    const char *root = root_of_unity(
-        out, order, order,
-        phrase(out, "%s(rem(%s + %s * (%s & 0xffffful), %" PRId64 "ul))", out->index, high, n, n, order));
+    return phrase(out, "rem(%s + %s * (%s & 0xffffful), %" PRId64 "ul)", high, n, n, order);
+}
+
+static const char *compute_chirp(writer *out, const layer *self, const site *where,
+                                 const char *value)
+{
+    int64_t order = 2 * self->length;
+    const char *power = square_modulo(out, where->index[self->axis], self->length, order);
+    const char *root = root_of_unity(out, order, order, phrase(out, "%s(%s)", out->index, power));
     return phrase(out, "%s(%s) * %s.x", self->settings[CONJUGATE] ? "fft_conj" : "", root, value);
 }
 
-enum { OFFSET };
+enum {
+    OFFSET
+};
 
 static const char *apply_chirp(writer *out, const layer *self, const site *where, const char *value)
 {
-    const char *entry =
-        phrase(out, "load_fixed_%sx2(params.computed + %" PRId64 "ul, int64_t(%s))", out->suffix,
-               self->settings[OFFSET], where->index[self->axis]);
+    const char *entry = phrase(out, "load_fixed_%sx2(params.computed + %" PRId64 "ul, int64_t(%s))",
+                               out->suffix, self->settings[OFFSET], where->index[self->axis]);
     return phrase(out, "fft_mul(%s, %s)", value, if_live(out, where, "chirp", entry));
 }
 
@@ -41,7 +54,7 @@ static layer *chirp_of(job *round_trip, port_index end)
     return &its->layers[its->layer_count - (end == TARGET ? 2 : 1)];
 }
 
-partition plan_bluestein(const machine *device, const job *transform, int axis, job *round_trip)
+partition plan_bluestein(builder *build, const job *transform, int axis, job *round_trip)
 {
     *round_trip = *transform;
     round_trip->kind = JOB_ROUND_TRIP;
@@ -56,18 +69,22 @@ partition plan_bluestein(const machine *device, const job *transform, int axis, 
 
     int64_t lengths[MAX_PADDED_LENGTHS], chosen = 0;
     partition best = {.cost = INFINITY};
-    int count = padded_lengths(least, lengths);
-    if (device->style.length)
-        lengths[0] = device->style.length, count = 1;
+    int count = padded_lengths(least, least > build->device.max_points, lengths);
+    if (least == build->sought_length) {
+        lengths[0] = build->chosen_length;
+        count = 1;
+    }
     for (int i = 0; i < count; i++) {
         round_trip->shape[axis] = lengths[i];
-        partition cuts = cut_job(device, round_trip, 1, MAX_PASSES);
+        /* Where one length fits a tile, no other is worth three passes. */
+        partition cuts = cut_job(&build->device, round_trip, 1, best.count == 1 ? 1 : MAX_PASSES);
         if (!chosen || cuts.cost * (double)lengths[i] < best.cost * (double)chosen) {
             best = cuts;
             chosen = lengths[i];
         }
     }
-    round_trip->shape[axis] = chosen;
+    build->sought_length = least;
+    round_trip->shape[axis] = build->chosen_length = chosen;
     return best;
 }
 

@@ -4,23 +4,6 @@
 
 #include <math.h>
 
-int64_t smallest_factor(int64_t number)
-{
-    for (int64_t factor = 2; factor * factor <= number; factor++)
-        if (number % factor == 0)
-            return factor;
-    return number;
-}
-
-int64_t largest_factor(int64_t number)
-{
-    int64_t largest = 1;
-    for (int64_t factor = 2; factor <= MAX_RADIX && number > 1; factor++)
-        for (; number % factor == 0; number /= factor)
-            largest = factor;
-    return MAX(largest, number);
-}
-
 double butterfly_work(int radix)
 {
     double work = 0;
@@ -53,7 +36,7 @@ static const char *turn(writer *out, const char *value, int power, int order)
 static void odd_prime(writer *out, int prime, const char **values)
 {
     const char *type = out->complex, *first = values[0], *total = first;
-    const char *sums[MAX_RADIX], *differences[MAX_RADIX];
+    const char *sums[MAX_PRIME], *differences[MAX_PRIME];
     for (int n = 1; 2 * n < prime; n++) {
         sums[n] = let(out, type, "t", "%s + %s", values[n], values[prime - n]);
         differences[n] = let(out, type, "t", "%s - %s", values[n], values[prime - n]);
@@ -114,7 +97,7 @@ static void transform(writer *out, int length, const char **values) /* NOLINT(mi
 void write_butterfly(writer *out, int radix)
 {
     open_block(out, "void fft_dft%d(INOUT_ARRAY(%s, x, %d))", radix, out->complex, radix);
-    const char *values[MAX_RADIX] = {0};
+    const char *values[MAX_PRIME] = {0};
     for (int n = 0; n < radix; n++)
         values[n] = phrase(out, "x[%d]", n);
     transform(out, radix, values);

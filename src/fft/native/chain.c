@@ -46,8 +46,17 @@ static array side_array(const problem_side *side, place where, const sequence *s
     made.split = side->split;
     made.multiplier = side->multiplier.dtype;
     memcpy(made.multiplier_strides, side->multiplier.strides, sizeof side->multiplier.strides);
-    *(where == PLACE_INPUT ? &made.load : &made.store) = where == PLACE_INPUT ? side->load : side->store;
+    *(where == PLACE_INPUT ? &made.load : &made.store) =
+        where == PLACE_INPUT ? side->load : side->store;
     return made;
+}
+
+/* A long butterfly takes a thread's every register, which only pays where it spares a convolution
+ * several times its length. */
+static bool takes_butterflies(const chain *state, int64_t length)
+{
+    int64_t prime = largest_factor(length);
+    return is_smooth(length) || (prime <= state->build->device.largest_prime && length > prime);
 }
 
 static void add_link(chain *state, unsigned axis_mask, fft_kind kind)
@@ -56,7 +65,8 @@ static void add_link(chain *state, unsigned axis_mask, fft_kind kind)
     while (axis_mask >> (axis + 1))
         axis++;
     if (axis_mask)
-        state->links[state->count++] = (link){axis_mask, axis, kind, half >= 0 && axis_mask >> half & 1};
+        state->links[state->count++] =
+            (link){axis_mask, axis, kind, half >= 0 && axis_mask >> half & 1};
 }
 
 /* A cosine transform takes the parts of complex values apart, so it needs them as they are. */
@@ -76,7 +86,7 @@ static void list_links(chain *state)
         if (problem->kinds[axis] != FFT_DFT)
             add_link(state, 1u << axis, problem->kinds[axis]);
         else if (problem->axis_mask >> axis & 1 && (shape[axis] > 1 || axis == half))
-            *(is_smooth(shape[axis]) ? &smooth : &awkward) |= 1u << axis;
+            *(takes_butterflies(state, shape[axis]) ? &smooth : &awkward) |= 1u << axis;
     }
     if (half >= 0 && (awkward >> half & 1 || shape[half] == 1 ||
                       shape[half] > state->build->device.max_points * (shape[half] % 2 ? 1 : 2))) {
@@ -106,8 +116,9 @@ static void shape_of(const chain *state, side_index side, int64_t shape[MAX_AXES
 {
     for (int axis = 0; axis < MAX_AXES; axis++)
         shape[axis] = axis == state->steps->outer_axis ? state->steps->part
-                      : axis < MIN(state->problem->rank, GPU_MAX_RANK) ? state->problem->sides[side].shape[axis]
-                                                       : 1;
+                      : axis < MIN(state->problem->rank, GPU_MAX_RANK)
+                          ? state->problem->sides[side].shape[axis]
+                          : 1;
 }
 
 static bool may_spoil(const chain *state, const array *memory)
@@ -129,11 +140,13 @@ static array resting_place(const chain *state, side_index side)
     int64_t shape[MAX_AXES];
     shape_of(state, side, shape);
     array plain;
-    if ((!problem->in_place || state->shares_memory) && can_hold(&state->output, dtype, shape, &plain))
+    if ((!problem->in_place || state->shares_memory) &&
+        can_hold(&state->output, dtype, shape, &plain))
         return plain;
     if (may_spoil(state, &state->input) && can_hold(&state->input, dtype, shape, &plain))
         return plain;
-    return scratch_array(state->steps, real ? PLACE_SLOT_A : PLACE_SLOT_B, dtype, shape, &state->input);
+    return scratch_array(state->steps, real ? PLACE_SLOT_A : PLACE_SLOT_B, dtype, shape,
+                         &state->input);
 }
 
 static void take_parts_apart(job *work)
@@ -158,13 +171,12 @@ static gpu_status add_awkward(const chain *state, job *work, int axis)
     work->reversed = false;
     job by_rader, by_bluestein;
     partition rader = plan_rader(&build->device, work, axis, &by_rader);
-    partition bluestein = plan_bluestein(&build->device, work, axis, &by_bluestein);
+    partition bluestein = plan_bluestein(build, work, axis, &by_bluestein);
     rader.cost *= RADER_FACTOR;
     int forced = build->device.style.prime;
-    if (isfinite(rader.cost) &&
-        (forced ? forced == 1
-                : rader.cost * (double)work->shape[axis] <
-                      bluestein.cost * (double)by_bluestein.shape[axis])) {
+    if (isfinite(rader.cost) && (forced ? forced == 1
+                                        : rader.cost * (double)work->shape[axis] <
+                                              bluestein.cost * (double)by_bluestein.shape[axis])) {
         GPU_TRY(prepare_rader(build, &by_rader, &rader, axis));
         return add_job(&build->device, state->steps, &by_rader, &rader);
     }
@@ -196,10 +208,11 @@ static gpu_status add_link_job(const chain *state, const link *one, job *work)
         work->reversed = state->inverse;
     } else {
         /* Sorting first lets the other passes work in the target. */
-        work->reversed = is_dft && !work->in_place &&
-                         can_hold(&work->ports[TARGET].memory, complex_type(device), work->shape, &unused);
+        work->reversed =
+            is_dft && !work->in_place &&
+            can_hold(&work->ports[TARGET].memory, complex_type(device), work->shape, &unused);
     }
-    if (one->axis_mask && !is_smooth(work->shape[one->axis]))
+    if (one->axis_mask && !takes_butterflies(state, work->shape[one->axis]))
         return add_awkward(state, work, one->axis);
     partition cuts = cut_job(device, work, 1, MAX_PASSES);
     return add_job(device, state->steps, work, &cuts);
@@ -209,7 +222,10 @@ static gpu_status make_chain(builder *build, const void *asked, sequence *steps)
 {
     const fft_problem *problem = ((const request *)asked)->problem;
     fft_direction direction = ((const request *)asked)->direction;
-    chain state = {build, steps, problem, direction == FFT_INVERSE,
+    chain state = {build,
+                   steps,
+                   problem,
+                   direction == FFT_INVERSE,
                    .input = side_array(input_side(problem, direction), PLACE_INPUT, steps),
                    .output = side_array(output_side(problem, direction), PLACE_OUTPUT, steps),
                    .shares_memory = problem->in_place && sides_coincide(problem)};
@@ -244,9 +260,9 @@ gpu_status build_transform(builder *build, const fft_problem *problem, fft_direc
         return GPU_OK;
     /* In place, a part's output must not land on a later part's input. */
     bool divisible = !problem->in_place || sides_coincide(problem);
-    batch_limits limits = {input, divisible ? problem->axis_mask : ~0u,
-                           MAX(side_data_bytes(&problem->sides[SIGNAL]),
-                               side_data_bytes(&problem->sides[SPECTRUM])),
-                           problem->workspace_limit};
+    batch_limits limits = {
+        input, divisible ? problem->axis_mask : ~0u,
+        MAX(side_data_bytes(&problem->sides[SIGNAL]), side_data_bytes(&problem->sides[SPECTRUM])),
+        problem->workspace_limit};
     return build_in_parts(build, make_chain, &(request){problem, direction}, &limits, steps);
 }

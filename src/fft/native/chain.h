@@ -2,8 +2,8 @@
 #ifndef TANDEM_FFT_NATIVE_CHAIN_H
 #define TANDEM_FFT_NATIVE_CHAIN_H
 
-#include "fft/native/job.h"
 #include "fft/convolution_problem.h"
+#include "fft/native/job.h"
 #include "fft/problem.h"
 
 /* Adds the passes for `steps->part` entries of its outer axis. */

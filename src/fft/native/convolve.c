@@ -24,7 +24,7 @@ static int64_t choose_length(int64_t least)
 {
     int64_t lengths[MAX_PADDED_LENGTHS], best = 0;
     double best_work = INFINITY;
-    for (int i = 0, count = padded_lengths(least, lengths); i < count; i++) {
+    for (int i = 0, count = padded_lengths(least, false, lengths); i < count; i++) {
         double work = 30;
         for (int64_t rest = lengths[i]; rest > 1; rest /= smallest_factor(rest))
             work += butterfly_work((int)smallest_factor(rest));
@@ -58,7 +58,8 @@ static job start_job(const convolution_shape *plan, job_kind kind, const array *
     work.real_axis = plan->real_axis;
     work.ports[SOURCE].memory = *source;
     for (int axis = 0; axis < MAX_AXES; axis++)
-        work.shape[axis] = work.axis_mask >> axis & 1 ? plan->rules[axis].length : source->extents[axis];
+        work.shape[axis] =
+            work.axis_mask >> axis & 1 ? plan->rules[axis].length : source->extents[axis];
     return work;
 }
 
@@ -137,7 +138,8 @@ gpu_status build_convolution(builder *build, const convolution_problem *problem,
             plan.rules[axis] = choose_rule(problem, axis);
     choose_cuts(&build->device, &plan);
     if (!isfinite(plan.cuts.cost))
-        return gpu_fail(GPU_ERR_UNSUPPORTED, "convolution: it would take more than %d passes", MAX_PASSES);
+        return gpu_fail(GPU_ERR_UNSUPPORTED, "convolution: it would take more than %d passes",
+                        MAX_PASSES);
     *filter = (sequence){.outer_axis = -1, .batch = 1, .part = 1};
     GPU_TRY(add_filter_job(build, &plan, filter, prepared_bytes));
     batch_limits limits = {&problem->input, problem->axis_mask,

@@ -11,7 +11,12 @@
 
 #include <math.h>
 
-enum { TYPE, SINE, ORTHOGONAL, IS_OUTPUT };
+enum {
+    TYPE,
+    SINE,
+    ORTHOGONAL,
+    IS_OUTPUT
+};
 
 fft_kind inverse_kind(fft_kind kind)
 {
@@ -41,7 +46,8 @@ static void shuffle(writer *out, const layer *self, site *where, bool writing)
               self->length);
 }
 
-static const char *shuffled_value(writer *out, const layer *self, const site *where, const char *value)
+static const char *shuffled_value(writer *out, const layer *self, const site *where,
+                                  const char *value)
 {
     bool fourth = self->settings[TYPE] == 4;
     if (fourth != self->settings[SINE])
@@ -56,20 +62,22 @@ static const char *shuffled_value(writer *out, const layer *self, const site *wh
 static void reverse(writer *out, const layer *self, site *where, bool writing)
 {
     (void)writing;
-    site_move(out, where, self->axis,
-              phrase(out, "%s - %s", index_literal(out, self->length - 1), where->index[self->axis]),
-              self->length);
+    site_move(
+        out, where, self->axis,
+        phrase(out, "%s - %s", index_literal(out, self->length - 1), where->index[self->axis]),
+        self->length);
 }
 
-static const char *twiddled_value(writer *out, const layer *self, const site *where, const char *value)
+static const char *twiddled_value(writer *out, const layer *self, const site *where,
+                                  const char *value)
 {
     const char *k = where->index[self->axis];
     int64_t type = self->settings[TYPE], length = self->length;
     double first = type == 4 ? 2 : self->settings[ORTHOGONAL] ? sqrt(2) : type == 2 ? 2 : 1;
-    const char *root =
-        type == 4 ? root_of_unity(out, 8 * length, 2 * length,
-                                  phrase(out, "%s + %s + %s", k, k, index_literal(out, 1)))
-                  : root_of_unity(out, 4 * length, length, k);
+    const char *root = type == 4
+                           ? root_of_unity(out, 8 * length, 2 * length,
+                                           phrase(out, "%s + %s + %s", k, k, index_literal(out, 1)))
+                           : root_of_unity(out, 4 * length, length, k);
     return phrase(out, "fft_mul(%s, %s) * %s", value, root,
                   choose(out, is_below(out, self, where, 1), first, 2));
 }
@@ -80,17 +88,19 @@ static void extend(writer *out, const layer *self, site *where, bool writing)
     (void)writing;
     int64_t sine = self->settings[SINE], half = self->length + (sine ? 1 : -1);
     const char *m = where->index[self->axis];
-    const char *folded = let(out, out->index, "n", "min(%s, %s - %s)", m, index_literal(out, 2 * half), m);
+    const char *folded =
+        let(out, out->index, "n", "min(%s, %s - %s)", m, index_literal(out, 2 * half), m);
     if (sine)
         where->live = let(out, "bool", "live", "%s",
                           both(out, where->live,
-                               phrase(out, "%s > %s && %s < %s", folded, index_literal(out, 0), folded,
-                                      index_literal(out, half))));
+                               phrase(out, "%s > %s && %s < %s", folded, index_literal(out, 0),
+                                      folded, index_literal(out, half))));
     site_move(out, where, self->axis, phrase(out, "%s - %s", folded, index_literal(out, sine)),
               self->length);
 }
 
-static const char *extended_value(writer *out, const layer *self, const site *where, const char *value)
+static const char *extended_value(writer *out, const layer *self, const site *where,
+                                  const char *value)
 {
     bool is_output = self->settings[IS_OUTPUT];
     if (self->settings[SINE])
@@ -112,7 +122,9 @@ void add_cosine_layers(job *work, int axis, fft_kind kind, bool orthogonal)
     int64_t length = work->shape[axis];
     for (port_index end = SOURCE; end <= TARGET; end++) {
         layer added = {axis, shuffle, shuffled_value, .length = length,
-                       .settings = {[TYPE] = type, [SINE] = sine, [ORTHOGONAL] = orthogonal,
+                       .settings = {[TYPE] = type,
+                                    [SINE] = sine,
+                                    [ORTHOGONAL] = orthogonal,
                                     [IS_OUTPUT] = end == TARGET}};
         if (type == 1) {
             added.move = extend;

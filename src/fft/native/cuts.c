@@ -33,7 +33,7 @@ static int list_divisors(int64_t length, int most, int *divisors)
 {
     int count = 1;
     divisors[0] = 1;
-    for (int prime = 2; prime <= MAX_RADIX; prime++) {
+    for (int prime = 2; prime <= MAX_PRIME; prime++) {
         for (int first = 0; length % prime == 0; length /= prime) {
             int end = count;
             for (int i = first; i < end && count < MAX_DIVISORS; i++)
@@ -67,7 +67,8 @@ static void line_up(search *state)
         state->divisor_counts[axis] =
             list_divisors(work->shape[axis], 2 * state->device->max_points, state->divisors[axis]);
     }
-    state->middle.memory = dense_array(PLACE_SLOT_C, complex_type(state->device), work->shape, signal);
+    state->middle.memory =
+        dense_array(PLACE_SLOT_C, complex_type(state->device), work->shape, signal);
 }
 
 static double pass_cost(search *state, int index)
@@ -100,7 +101,8 @@ static double bound(const search *state, int index)
 static bool may_cut(const search *state, int axis)
 {
     /* The folding of a cut real axis takes no account of other axes. */
-    if (axis == state->work->real_axis && state->work->kind == JOB_TRANSFORM && state->axis_count > 1)
+    if (axis == state->work->real_axis && state->work->kind == JOB_TRANSFORM &&
+        state->axis_count > 1)
         return false;
     return !state->device->keep_axes || state->work->shape[axis] > state->device->max_points;
 }
@@ -157,12 +159,12 @@ static void extend(search *state, progress now) /* NOLINT(misc-no-recursion) */
         state->trial.factors[now.index][axis] = factor;
         bool is_cut = factor > 1 && next.rest > 1;
         if (next.rest == 1) {
-            next.rest = ++next.at < state->axis_count ? state->work->shape[state->axes[next.at]] : 1;
+            next.rest =
+                ++next.at < state->axis_count ? state->work->shape[state->axes[next.at]] : 1;
             extend(state, next);
-        } else if (state->device->style.first && now.index == 0 && next.points != state->device->style.first) {
-            continue;
-        } else if (!is_last && (!is_cut || (may_cut(state, axis) && (double)next.points * 16 > even &&
-                                            (double)next.points < even * 16))) {
+        } else if (!is_last &&
+                   (!is_cut || (may_cut(state, axis) && (double)next.points * 16 > even &&
+                                (double)next.points < even * 16))) {
             close_pass(state, next);
         }
     }
@@ -181,13 +183,8 @@ partition cut_job(const machine *device, const job *work, int least, int most)
     for (int index = 0; index < MAX_PASSES; index++)
         for (int axis = 0; axis < MAX_AXES; axis++)
             state.trial.factors[index][axis] = 1;
-    if (device->style.passes)
-        least = MAX(least, device->style.passes);
     for (state.trial.count = least; state.trial.count <= most && bound(&state, 0) < state.best.cost;
-         state.trial.count++) {
+         state.trial.count++)
         extend(&state, start);
-        if (device->style.passes && isfinite(state.best.cost))
-            break;
-    }
     return state.best;
 }

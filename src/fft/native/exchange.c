@@ -17,7 +17,8 @@ static int loop_stride(const exchange *move, int loop_index, domain in)
     return 0;
 }
 
-/* With `opposite`, or in a permuted phase, the transformed loops' indices are not the phase's own. */
+/* With `opposite`, or in a permuted phase, the transformed loops' indices are not the phase's own.
+ */
 static void write_accesses(const exchange *move, int phase_index, bool opposite, const char *part)
 {
     writer *out = move->out;
@@ -31,16 +32,17 @@ static void write_accesses(const exchange *move, int phase_index, bool opposite,
     for (int i = 0; i < plan->digit_count; i++)
         if (!computed || !nest->loops[plan->digits[i].loop].transformed)
             weights[i] = places->strides[i];
-    const char *address = let(out, "int", "address", "%s", or_zero(out, lane_sum(&at, "int", weights), "int"));
+    const char *address =
+        let(out, "int", "address", "%s", or_zero(out, lane_sum(&at, "int", weights), "int"));
     open_unrolled(out, "r", at.now->radix);
     if (at.now->digit >= 0)
         address = plus(out, address, times(out, "int", "r", weights[at.now->digit]));
     for (int i = 0; i < nest->count && computed; i++)
         if (nest->loops[i].transformed)
             address = plus(out, address,
-                         times(out, "int",
-                               opposite ? opposite_position(&at, i, in) : rader_position(&at, i),
-                               loop_stride(move, i, in)));
+                           times(out, "int",
+                                 opposite ? opposite_position(&at, i, in) : rader_position(&at, i),
+                                 loop_stride(move, i, in)));
 
     const char *guard = "";
     if (places->chunks > 1) {
@@ -49,7 +51,8 @@ static void write_accesses(const exchange *move, int phase_index, bool opposite,
     }
     if (places->outermost >= 0) {
         outermost[places->outermost] = 1;
-        const char *value = places->outermost == at.now->digit ? "r" : lane_sum(&at, "int", outermost);
+        const char *value =
+            places->outermost == at.now->digit ? "r" : lane_sum(&at, "int", outermost);
         guard = phrase(out, "if (%s / %d == chunk) ", value, places->per_chunk);
     }
     const char *value = phrase(out, "%s[r]%s", opposite ? "mirror[slot]" : at.values, part);

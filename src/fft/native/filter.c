@@ -3,15 +3,12 @@
 #include <string.h>
 
 #define LINE_ALIGNMENT 256
-/* Longer ones take several passes, whose cuts are slow to seek and matter more than a little
- * padding. */
-#define LONG_LENGTH 32768
 
-int padded_lengths(int64_t least, int64_t lengths[MAX_PADDED_LENGTHS])
+int padded_lengths(int64_t least, bool few, int64_t lengths[MAX_PADDED_LENGTHS])
 {
     static const int odd_parts[] = {1, 3, 5, 9, 15, 7, 25, 27, 21, 11, 13, 35, 45, 33, 75, 81, 125};
     int count = 0;
-    for (size_t i = 0; i < (least > LONG_LENGTH ? 5 : COUNT_OF(odd_parts)); i++) {
+    for (size_t i = 0; i < (few ? 5 : COUNT_OF(odd_parts)); i++) {
         int64_t length = odd_parts[i];
         while (length < least)
             length *= 2;
@@ -21,15 +18,23 @@ int padded_lengths(int64_t least, int64_t lengths[MAX_PADDED_LENGTHS])
     return count;
 }
 
-enum { AHEAD, BEHIND, FIRST, PERIOD, BACKWARD, EVEN };
+enum {
+    AHEAD,
+    BEHIND,
+    FIRST,
+    PERIOD,
+    BACKWARD,
+    EVEN
+};
 
 static void find_tap(writer *out, const layer *self, site *where, bool writing)
 {
     (void)writing;
     const int64_t *rule = self->settings;
     const char *point = where->index[self->axis], *zero = index_literal(out, 0);
-    const char *lag = let(out, out->index, "lag", "%s < %s ? %s : %s - %s", point,
-                          index_literal(out, rule[AHEAD]), point, point, index_literal(out, self->length));
+    const char *lag =
+        let(out, out->index, "lag", "%s < %s ? %s : %s - %s", point,
+            index_literal(out, rule[AHEAD]), point, point, index_literal(out, self->length));
     const char *tap = let(out, out->index, "tap", "%s %c %s", index_literal(out, rule[FIRST]),
                           rule[BACKWARD] ? '-' : '+', lag);
     if (rule[EVEN])
@@ -38,16 +43,19 @@ static void find_tap(writer *out, const layer *self, site *where, bool writing)
         line(out, "if (%s < %s) %s += %s;", tap, zero, tap, index_literal(out, rule[PERIOD]));
     where->live = let(out, "bool", "live", "%s",
                       both(out, where->live,
-                           phrase(out, "%s > %s && %s >= %s", lag, index_literal(out, -rule[BEHIND]),
-                                  tap, zero)));
+                           phrase(out, "%s > %s && %s >= %s", lag,
+                                  index_literal(out, -rule[BEHIND]), tap, zero)));
     site_move(out, where, self->axis, tap, self->length + rule[FIRST] + rule[PERIOD]);
 }
 
 layer lag_layer(int axis, const lag_rule *rule)
 {
     return (layer){axis, find_tap, .length = rule->length,
-                   .settings = {[AHEAD] = rule->ahead, [BEHIND] = rule->behind, [FIRST] = rule->first,
-                                [PERIOD] = rule->period, [BACKWARD] = rule->backward,
+                   .settings = {[AHEAD] = rule->ahead,
+                                [BEHIND] = rule->behind,
+                                [FIRST] = rule->first,
+                                [PERIOD] = rule->period,
+                                [BACKWARD] = rule->backward,
                                 [EVEN] = rule->even}};
 }
 
@@ -70,7 +78,8 @@ static bool same_line(const computed_line *a, const computed_line *b)
                 memcmp(a->factors, b->factors, sizeof a->factors) == 0;
     for (int i = 0; same && i < a->layer_count; i++) {
         const layer *one = &a->layers[i], *other = &b->layers[i];
-        same = one->move == other->move && one->apply == other->apply && one->length == other->length &&
+        same = one->move == other->move && one->apply == other->apply &&
+               one->length == other->length &&
                memcmp(one->settings, other->settings, sizeof one->settings) == 0;
     }
     return same;
@@ -91,8 +100,8 @@ static gpu_status add_setup(builder *build, const computed_line *wanted, size_t 
     work.shape[0] = wanted->length;
     work.axis_mask = wanted->pass_count > 0;
     work.ports[SOURCE].memory = line_array(build, PLACE_NONE, 0, 0, UNBOUNDED);
-    work.ports[TARGET].memory = dense_array(PLACE_COMPUTED, complex_type(&build->device), work.shape,
-                                            &work.ports[SOURCE].memory);
+    work.ports[TARGET].memory = dense_array(PLACE_COMPUTED, complex_type(&build->device),
+                                            work.shape, &work.ports[SOURCE].memory);
     work.ports[TARGET].memory.offset = offset;
     for (int i = 0; i < wanted->layer_count; i++)
         port_add(&work.ports[SOURCE], wanted->layers[i]);
@@ -102,7 +111,8 @@ static gpu_status add_setup(builder *build, const computed_line *wanted, size_t 
     partition cuts = {.count = MAX(wanted->pass_count, 1)};
     for (int index = 0; index < cuts.count; index++)
         for (int axis = 0; axis < MAX_AXES; axis++)
-            cuts.factors[index][axis] = axis == 0 && wanted->pass_count ? wanted->factors[index] : 1;
+            cuts.factors[index][axis] =
+                axis == 0 && wanted->pass_count ? wanted->factors[index] : 1;
     return add_job(&build->device, &build->setup, &work, &cuts);
 }
 

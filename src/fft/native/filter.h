@@ -6,8 +6,9 @@
 
 #define MAX_PADDED_LENGTHS 20
 
-/* Lists lengths from `least` up that transform well, and returns their count. */
-int padded_lengths(int64_t least, int64_t lengths[MAX_PADDED_LENGTHS]);
+/* Lists lengths from `least` up that transform well, and returns their count. A `few` do for a
+ * length of several passes, whose cuts are slow to seek and matter more than a little padding. */
+int padded_lengths(int64_t least, bool few, int64_t lengths[MAX_PADDED_LENGTHS]);
 
 /* How a filter's taps lie around the circle of a transform. Point j of `length` stands for the lag
  * j if that is below `ahead`, and for j - length if that is above -`behind`. */
@@ -40,7 +41,7 @@ gpu_status compute_line(builder *build, const computed_line *wanted, int axis, a
 /* A length with a large prime factor, as a round trip of a smooth one. Each takes a transform along
  * one axis, and rewrites it. The cuts have an infinite cost if the algorithm does not apply. */
 partition plan_rader(const machine *device, const job *transform, int axis, job *round_trip);
-partition plan_bluestein(const machine *device, const job *transform, int axis, job *round_trip);
+partition plan_bluestein(builder *build, const job *transform, int axis, job *round_trip);
 
 /* These complete such a job, once it is chosen. */
 gpu_status prepare_rader(builder *build, job *round_trip, const partition *cuts, int axis);

@@ -45,16 +45,11 @@ static void write_loads(writer *out, const tile *plan, bool paired)
     first.paired = paired;
     open_unrolled(out, "r", at.now->radix);
     site where = register_site(&at, SOURCE, first);
-    const char *value = work->nest.packed < 0 || work->reversed ? port_read(out, &work->ports[SOURCE], where)
-                                                                : read_real_pair(&at, where);
+    const char *value = work->nest.packed < 0 || work->reversed
+                            ? port_read(out, &work->ports[SOURCE], where)
+                            : read_real_pair(&at, where);
     line(out, "%s[r] = %s;", at.values, value);
     close_block(out);
-    close_slots(&at);
-    if (work->nest.packed < 0 || !work->reversed)
-        return;
-    /* Its branch waits for its loads, so it comes once all the others are under way. */
-    at = open_slots(out, plan, 0, FOR_LOADS);
-    write_packed_zero(&at, slot_site(&at, SOURCE));
     close_slots(&at);
 }
 
@@ -116,7 +111,9 @@ static void write_stage(writer *out, const tile *plan, int index)
     if (!now->outward && !now->centre && !now->homeward)
         return;
     line(out, "// Radix %d%s.", now->radix,
-         now->centre ? ", the filter, and back" : now->homeward ? ", on the way back" : "");
+         now->centre     ? ", the filter, and back"
+         : now->homeward ? ", on the way back"
+                         : "");
     bool reversed = plan->work->reversed;
     cursor at = open_slots(out, plan, index, FOR_ARITHMETIC);
     if (now->outward) {
@@ -159,6 +156,8 @@ void write_kernel(writer *out, const tile *plan, const char *functions)
     write_origins(out, plan->work);
     line(out, "%s v0[%d][%d];", out->complex, plan->phases[0].slots, plan->phases[0].radix);
     write_transfer(out, plan, SOURCE);
+    if (plan->work->nest.packed >= 0 && plan->work->reversed)
+        write_nyquist_loads(out, plan);
     for (int index = 0; index < plan->phase_count; index++) {
         if (index > 0) {
             line(out, "// Exchange.");

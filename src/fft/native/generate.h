@@ -24,9 +24,9 @@ const char *read_real_pair(const cursor *at, site where);
 void write_real_pair(const cursor *at, site where, const char *value);
 void write_half_spectrum(const cursor *at, site where, const char *value, const char *mirror);
 
-/* The inverse packs its half spectrum: frequency zero as it is loaded, from the site of the
- * butterfly's first point, and the others once they have their mirror. */
-void write_packed_zero(const cursor *at, site first);
+/* The inverse packs its half spectrum in phase 1, from each point and its mirror. Frequency zero
+ * has frequency n/2 in the mirror's place, which is in no tile and so is loaded apart. */
+void write_nyquist_loads(writer *out, const tile *plan);
 void write_packing(const cursor *at);
 
 /* The index of the opposite frequency in a transformed loop. */

@@ -21,7 +21,8 @@ job empty_job(job_kind kind)
 /* An axis that does not move in `like` counts as outermost. */
 static bool lies_inside(const array *like, int axis, int other)
 {
-    uint64_t step = magnitude(like->strides[axis]) - 1, other_step = magnitude(like->strides[other]) - 1;
+    uint64_t step = magnitude(like->strides[axis]) - 1,
+             other_step = magnitude(like->strides[other]) - 1;
     return step != other_step ? step < other_step : axis > other;
 }
 
@@ -120,7 +121,8 @@ static gpu_status add_pass(const machine *device, sequence *steps, const job *wo
     double table_bytes = work->kind == JOB_ROUND_TRIP ? device->value_bytes : 0;
     for (int axis = 0; axis < MAX_AXES; axis++)
         table_bytes *= work->axis_mask >> axis & 1 ? (double)work->shape[axis] : 1;
-    made->has_large_tables = table_bytes > CACHED_BYTES && device->style.part != 1 && (is_last || (source->layer_count + target->layer_count > 1 && device->style.part != 2));
+    made->has_large_tables =
+        table_bytes > CACHED_BYTES && (is_last || source->layer_count + target->layer_count > 1);
     int axis = work->real_axis;
     int64_t first = axis < 0 ? 0 : cuts->factors[0][axis];
     if (first % 2 && index == 0 && work->reversed)

@@ -48,9 +48,12 @@ typedef struct sequence {
 /* What the jobs of one plan share. */
 typedef struct builder {
     machine device;
-    sequence setup;  /* Runs once, while planning, and fills PLACE_COMPUTED. */
-    bytes computed;  /* Lists what it fills, each once. */
+    sequence setup; /* Runs once, while planning, and fills PLACE_COMPUTED. */
+    bytes computed; /* Lists what it fills, each once. */
     size_t computed_bytes;
+    /* The latest length sought for a padded convolution, and the one chosen. Each direction and
+     * each try at the batch's parts asks again. */
+    int64_t sought_length, chosen_length;
 } builder;
 
 job empty_job(job_kind kind);

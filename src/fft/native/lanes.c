@@ -47,8 +47,11 @@ static void write_group(writer *out, const pass *work)
         const loop *one = &work->nest.loops[i];
         if (!is_outer(work, one))
             continue;
-        line(out, "uint turns = uint((params.count - 1l) / %dl) + 1u, turn = group / %" PRIu64 "u;", one->width, run);
-        line(out, "group = rem(turn, turns) * %" PRIu64 "u + turn / turns * %" PRIu64 "u + rem(group, %" PRIu64 "u);",
+        line(out, "uint turns = uint((params.count - 1l) / %dl) + 1u, turn = group / %" PRIu64 "u;",
+             one->width, run);
+        line(out,
+             "group = rem(turn, turns) * %" PRIu64 "u + turn / turns * %" PRIu64
+             "u + rem(group, %" PRIu64 "u);",
              inner, run, run);
     }
 }
@@ -71,7 +74,8 @@ static void write_starts(writer *out, const pass *work)
              index_literal(out, one->width));
         if (is_ragged(work, one))
             line(out, "int last%d = int(min(%s - start%d, %s)) - 1;", i,
-                 outer ? phrase(out, "%s(params.count)", out->index) : index_literal(out, one->length),
+                 outer ? phrase(out, "%s(params.count)", out->index)
+                       : index_literal(out, one->length),
                  i, index_literal(out, one->width));
         divisor *= count_tiles(one, one->length);
     }
@@ -83,7 +87,8 @@ static void write_first_site(writer *out, const pass *work, port_index end)
     const char *name = port_names[end];
     line(out, "fft_site %s_site;", name);
     for (int axis = 0; axis < GPU_MAX_RANK; axis++)
-        line(out, "%s_site.index[%d] = %s;", name, axis, axis == work->outer_axis ? "params.first" : "0l");
+        line(out, "%s_site.index[%d] = %s;", name, axis,
+             axis == work->outer_axis ? "params.first" : "0l");
     line(out, "%s_site.element = params.first * %" PRId64 "l;", name,
          work->outer_axis < 0 ? 0 : work->ports[end].memory.strides[work->outer_axis]);
     line(out, "%s_site.data = params.%s;", name, name);
@@ -176,13 +181,16 @@ static bool needs_clamp(const cursor *at, int loop_index)
 static const char *clamped_position(const cursor *at, int loop_index, domain in)
 {
     const char *value = lane_position(at, loop_index, in);
-    return needs_clamp(at, loop_index) ? phrase(at->out, "min(%s, last%d)", value, loop_index) : value;
+    return needs_clamp(at, loop_index) ? phrase(at->out, "min(%s, last%d)", value, loop_index)
+                                       : value;
 }
 
 static const char *loop_index_of(const cursor *at, int loop_index, domain in)
 {
     const pass *work = at->plan->work;
-    const char *inside = times(at->out, at->out->index, clamped_position(at, loop_index, in), 1);
+    const char *inside = clamped_position(at, loop_index, in);
+    if (inside && at->out->wide)
+        inside = widened(at->out, inside);
     if (!has_start(work, &work->nest.loops[loop_index]))
         return inside;
     return plus(at->out, phrase(at->out, "start%d", loop_index), inside);
@@ -203,7 +211,8 @@ cursor open_slots(writer *out, const tile *plan, int phase_index, slot_use use)
     int tail = use == FOR_ARITHMETIC ? -1 : ragged_tail(plan, now);
     const char *end = NULL, *busy = NULL;
     if (tail >= 0) {
-        end = phrase(out, "uint(last%d + 1) * %du", tail, now->butterflies / nest->loops[tail].width);
+        end =
+            phrase(out, "uint(last%d + 1) * %du", tail, now->butterflies / nest->loops[tail].width);
         busy = phrase(out, "lane < %s", end);
     } else if (now->butterflies % plan->threads) {
         end = phrase(out, "%du", now->butterflies);
@@ -213,8 +222,11 @@ cursor open_slots(writer *out, const tile *plan, int phase_index, slot_use use)
         line(out, "lane = %s ? lane : %s - 1u;", busy, end);
     for (int i = 0; i < nest->count; i++)
         if (is_ragged(plan->work, &nest->loops[i]) && i != tail)
-            at.live = both(out, at.live, phrase(out, "%s <= last%d", lane_position(&at, i, TIME), i));
-    const char *guard = use == FOR_LOADS ? NULL : use == FOR_STORES ? both(out, busy, at.live) : busy;
+            at.live =
+                both(out, at.live, phrase(out, "%s <= last%d", lane_position(&at, i, TIME), i));
+    const char *guard = use == FOR_LOADS    ? NULL
+                        : use == FOR_STORES ? both(out, busy, at.live)
+                                            : busy;
     if ((at.guarded = guard != NULL))
         open_block(out, "if (%s)", guard);
     return at;
@@ -257,8 +269,9 @@ site slot_site(const cursor *at, port_index end)
         const digit *one = &at->plan->digits[i];
         const loop *its = &work->nest.loops[one->loop];
         if (needs_clamp(at, one->loop))
-            offset = plus(out, offset,
-                          times(out, "int64_t", clamped_position(at, one->loop, in), its->stride[end]));
+            offset =
+                plus(out, offset,
+                     times(out, "int64_t", clamped_position(at, one->loop, in), its->stride[end]));
         else
             weights[i] = its->stride[end] * one->weight[in];
     }
@@ -272,7 +285,8 @@ site slot_site(const cursor *at, port_index end)
         for (int i = 0; i < work->nest.count; i++) {
             const loop *one = &work->nest.loops[i];
             if (one->axis == axis)
-                index = plus(out, index, times(out, out->index, loop_index_of(at, i, in), one->weight[end]));
+                index = plus(out, index,
+                             times(out, out->index, loop_index_of(at, i, in), one->weight[end]));
         }
         made.index[axis] = index ? let(out, out->index, "n", "%s", index) : index_literal(out, 0);
     }
@@ -287,10 +301,11 @@ site register_site(const cursor *at, port_index end, site first)
     const loop *its = &at->plan->work->nest.loops[one->loop];
     int64_t step = its->weight[end] * one->weight[domain_at(at->plan->work, end)];
     writer *out = at->out;
-    first.at = plus(out, first.at, times(out, "int64_t", "r", step * first.memory->strides[its->axis]));
+    first.at =
+        plus(out, first.at, times(out, "int64_t", "r", step * first.memory->strides[its->axis]));
     if (first.index[its->axis])
-        first.index[its->axis] =
-            let(out, out->index, "n", "%s + %s", first.index[its->axis], times(out, out->index, "r", step));
+        first.index[its->axis] = let(out, out->index, "n", "%s + %s", first.index[its->axis],
+                                     times(out, out->index, "r", step));
     first.stepped_axis = its->axis;
     first.step = step;
     first.steps = one->size;

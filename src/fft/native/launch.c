@@ -15,7 +15,8 @@ static binding bind_plane(const array *memory, place where, int outer_axis)
 {
     bool moves = outer_axis >= 0 && !is_slot(memory->place) && !memory->load && !memory->store;
     return (binding){where, memory->offset,
-                     moves ? memory->strides[outer_axis] * (int64_t)array_element_bytes(memory) : 0};
+                     moves ? memory->strides[outer_axis] * (int64_t)array_element_bytes(memory)
+                           : 0};
 }
 
 static void bind_array(const array *memory, int outer_axis, binding bindings[3])
@@ -62,17 +63,19 @@ static gpu_status run_launch(gpu_stream *stream, const native_program *program, 
     gpu_location buffers[PASS_ADDRESSES + FFT_USER_BUFFERS];
     for (int i = 0; i < PASS_ADDRESSES; i++) {
         const binding *bound = &one->bindings[i];
-        buffers[i] = location_plus(places[bound->place], bound->offset + (size_t)(first * bound->step));
+        buffers[i] =
+            location_plus(places[bound->place], bound->offset + (size_t)(first * bound->step));
     }
     memcpy(buffers + PASS_ADDRESSES, places + PLACE_USER, FFT_USER_BUFFERS * sizeof *places);
     pass_params params = {
         .first = first, .count = count, .scale = one->scale, .direction = one->direction};
-    gpu_launch call = GPU_LAUNCH(
-            .groups = {one->inner_groups * ceil_div((uint64_t)count, (uint64_t)one->outer_width)},
-            .params = &params,
-            .params_size = one->has_functions ? sizeof params : offsetof(pass_params, user),
-            .buffers = buffers,
-            .buffer_count = one->has_functions ? COUNT_OF(buffers) : PASS_ADDRESSES);
+    gpu_launch call =
+        GPU_LAUNCH(.groups = {one->inner_groups *
+                              ceil_div((uint64_t)count, (uint64_t)one->outer_width)},
+                   .params = &params,
+                   .params_size = one->has_functions ? sizeof params : offsetof(pass_params, user),
+                   .buffers = buffers,
+                   .buffer_count = one->has_functions ? COUNT_OF(buffers) : PASS_ADDRESSES);
     return gpu_kernel_launch(stream, ((gpu_kernel **)program->kernels.data)[one->kernel], &call);
 }
 

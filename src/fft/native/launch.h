@@ -6,8 +6,8 @@
 
 /* `scale` has the bits of the arithmetic's type. Kernels with the caller's functions have more. */
 #define PASS_FIELDS                                                                                \
-    gpu_address source, source_imag, source_factors, target, target_imag, target_factors, spectrum,\
-        computed, tables;                                                                          \
+    gpu_address source, source_imag, source_factors, target, target_imag, target_factors,          \
+        spectrum, computed, tables;                                                                \
     int64_t first, count;                                                                          \
     uint64_t scale;                                                                                \
     float direction

@@ -63,7 +63,8 @@ static bool is_plain(const listing *list, const loop *one, int outer_axis)
     if (one->axis < 0)
         return plain;
     for (port_index end = SOURCE; end < PORT_COUNT && list->ports[end]; end++)
-        plain = plain && !port_needs_index(list->ports[end], one->axis, list->work->shape[one->axis]);
+        plain =
+            plain && !port_needs_index(list->ports[end], one->axis, list->work->shape[one->axis]);
     return plain && one->axis != outer_axis;
 }
 
@@ -101,6 +102,7 @@ void list_loops(const job *work, const partition *cuts, int index, bool is_last,
                     is_last && work->kind == JOB_TRANSFORM};
     nest->count = 0;
     nest->packed = -1;
+    nest->permuted = work->rader_prime;
     nest->traffic = 1;
     for (int axis = 0; axis < MAX_AXES; axis++) {
         add_axis(&list, cuts, index, axis);

@@ -1,5 +1,7 @@
 #include "fft/native/machine.h"
 
+#include "fft/native/butterfly.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +12,8 @@
 /* An exchange through a smaller share of the tile than this takes too many rounds. */
 #define MAX_ROUNDS 4
 #define ROOMY_BYTES (96 * 1024)
-#define LARGEST_SETTING (1 << 30)
+#define LARGEST_SETTING (1 << 20)
+#define SMALLEST_TILE 256
 
 machine describe_machine(const gpu_device *device, bool f64, const native_style *style)
 {
@@ -22,27 +25,31 @@ machine describe_machine(const gpu_device *device, bool f64, const native_style 
         .threads = (int)MIN(MIN(info->max_group_threads, info->max_group_size[0]), MAX_THREADS),
         .shared_bytes = (int)info->max_large_shared_bytes,
         .roomy = info->max_large_shared_bytes >= ROOMY_BYTES,
+        .largest_prime = f64 || style->prime ? MAX_RADIX : MAX_PRIME,
     };
     int tile_bytes = MIN(MAX_ROUNDS * made.shared_bytes, made.threads * MAX_THREAD_BYTES);
     made.max_points = MIN(tile_bytes, MAX_TILE_BYTES) / made.value_bytes;
     /* A software device compiles in a time that grows with the square of a thread's code. */
-    if (os_variable("XGPU")) made.roomy = os_variable("XGPU")[0] == 'c'; else if (info->kind == GPU_DEVICE_SOFTWARE && !style->points) {
+    if (info->kind == GPU_DEVICE_SOFTWARE && !style->points) {
         made.style.points = FEW_POINTS;
+        made.largest_prime = MAX_RADIX;
         made.max_points = MIN(made.max_points, made.threads * 2 * FEW_POINTS);
     }
     if (style->tile)
-        made.max_points = MIN(made.max_points, MAX(style->tile, 256));
-    if (style->shared)
-        made.shared_bytes = MIN(made.shared_bytes, style->shared * 1024);
+        made.max_points = MIN(made.max_points, MAX(style->tile, SMALLEST_TILE));
     return made;
 }
 
-#define SETTING(name) {#name "=", offsetof(native_style, name)}
+#define SETTING(name)                                                                              \
+    {                                                                                              \
+#name "=", offsetof(native_style, name)                                                    \
+    }
 static const struct {
     const char *prefix;
     size_t offset;
-} settings[] = {SETTING(points),   SETTING(tile),     SETTING(fill), SETTING(run),
-                SETTING(exchange), SETTING(twiddles), SETTING(prime), SETTING(shared), SETTING(resident), SETTING(stage), SETTING(part), SETTING(passes), SETTING(length), SETTING(first)};
+} settings[] = {SETTING(points),    SETTING(tile),     SETTING(fill),  SETTING(run),
+                SETTING(exchange),  SETTING(twiddles), SETTING(prime), SETTING(staging),
+                SETTING(registers), SETTING(wide)};
 
 void style_print(const native_style *style, bytes *text)
 {
@@ -58,7 +65,8 @@ void style_read(const char *text, native_style *style)
     for (const char *word = text; *(word += strspn(word, " ")); word += strcspn(word, " ")) {
         for (size_t i = 0; i < COUNT_OF(settings); i++) {
             size_t length = strlen(settings[i].prefix);
-            long value = strncmp(word, settings[i].prefix, length) ? 0 : strtol(word + length, 0, 10);
+            long value =
+                strncmp(word, settings[i].prefix, length) ? 0 : strtol(word + length, 0, 10);
             if (value > 0 && value <= LARGEST_SETTING)
                 *(int *)((char *)style + settings[i].offset) = (int)value;
         }

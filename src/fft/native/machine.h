@@ -9,14 +9,16 @@
 
 /* Each that is 0 is chosen by rule. Any setting gives right results. */
 typedef struct native_style {
-    int points;   /* That a thread holds. */
-    int tile;     /* The most points in a tile. */
-    int fill;     /* The fewest, where the batch has so many. */
-    int run;      /* Bytes of neighbouring transforms that a strided pass takes together. */
-    int exchange; /* 1 for whole values, 2 for their real and imaginary parts in turn. */
-    int twiddles; /* 1 to look each up, 2 to look up a few and multiply them. */
-    int prime;    /* 1 for Rader's algorithm where it applies, 2 for Bluestein's. */
-    int shared, resident, stage, part, passes, length, first;
+    int points;    /* That a thread holds. */
+    int tile;      /* The most points in a tile. */
+    int fill;      /* The fewest, where the batch has so many. */
+    int run;       /* Bytes of neighbouring transforms that a strided pass takes together. */
+    int exchange;  /* 1 for whole values, 2 for their real and imaginary parts in turn. */
+    int twiddles;  /* 1 to look each up, 2 to look up a few and multiply them. */
+    int prime;     /* 1 for Rader's algorithm where it applies, 2 for Bluestein's. */
+    int staging;   /* Runs of memory shorter than so many bytes go through shared memory. */
+    int registers; /* 1 to tell the compiler how many groups should fit a core, 2 to leave it be. */
+    int wide;      /* 1 for 64-bit indices whatever the lengths. */
 } native_style;
 
 typedef struct machine {
@@ -27,8 +29,9 @@ typedef struct machine {
     int shared_bytes;
     /* Shared memory is so plentiful that its use never limits how many groups run. */
     bool roomy;
-    int max_points; /* In a tile. */
-    bool keep_axes; /* An axis that fits a tile is not cut, as that takes workspace. */
+    int max_points;    /* In a tile. */
+    int largest_prime; /* That is worth a butterfly as a factor of a longer length. */
+    bool keep_axes;    /* An axis that fits a tile is not cut, as that takes workspace. */
 } machine;
 
 machine describe_machine(const gpu_device *device, bool f64, const native_style *style);

@@ -23,7 +23,9 @@ array array_of(const gpu_tensor *view, place where, const sequence *steps)
     array made = {.place = where, .dtype = view->dtype};
     for (int axis = 0; axis < MAX_AXES; axis++) {
         bool exists = axis < view->rank;
-        made.extents[axis] = axis == steps->outer_axis ? steps->part : exists ? view->shape[axis] : 1;
+        made.extents[axis] = axis == steps->outer_axis ? steps->part
+                             : exists                  ? view->shape[axis]
+                                                       : 1;
         made.strides[axis] = exists && view->shape[axis] > 1 ? view->strides[axis] : 0;
     }
     return made;

@@ -1,7 +1,7 @@
 /* A pass: one kernel, and one trip through memory.
  *
- * Its data is a nest of loops. A group of threads takes a tile, which is the whole of each loop that
- * is transformed and a few turns of some others. */
+ * Its data is a nest of loops. A group of threads takes a tile, which is the whole of each loop
+ * that is transformed and a few turns of some others. */
 #ifndef TANDEM_FFT_NATIVE_PASS_H
 #define TANDEM_FFT_NATIVE_PASS_H
 
@@ -39,6 +39,7 @@ typedef struct loop_nest {
     loop loops[MAX_LOOPS];
     /* The loop that takes an even real axis two values at a time, with half its length; or -1. */
     int packed;
+    bool permuted; /* For Rader's algorithm. */
     int element_bytes[2];
     double traffic; /* The bytes that it moves, over those of its points. */
 } loop_nest;
@@ -51,9 +52,10 @@ typedef struct pass {
     bool reversed;
     /* Transforms, multiplies by the filter, conjugates and transforms again. */
     bool round_trip;
-    bool has_large_tables; /* The whole batch reads a filter or chirp that is too large to stay cached. */
-    int64_t rader_prime; /* If the round trip is Rader's algorithm. */
-    int outer_axis;      /* Whose length comes with each launch; -1 for none. */
+    bool has_large_tables; /* The whole batch reads a filter or chirp that is too large to stay
+                              cached. */
+    int64_t rader_prime;   /* If the round trip is Rader's algorithm. */
+    int outer_axis;        /* Whose length comes with each launch; -1 for none. */
     double scale;
     float sign;
 } pass;

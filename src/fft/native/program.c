@@ -37,11 +37,13 @@ static bool needs_wide_indices(const pass *work)
     return longest > NARROW_LENGTH;
 }
 
-static gpu_status add_launch(compilation *state, const machine *device, const pass *work, bytes *launches)
+static gpu_status add_launch(compilation *state, const machine *device, const pass *work,
+                             bytes *launches)
 {
     tile plan;
     plan_tile(device, work, &plan);
-    writer out = writer_start(device->f64, needs_wide_indices(work), &state->tables);
+    writer out =
+        writer_start(device->f64, device->style.wide || needs_wide_indices(work), &state->tables);
     write_kernel(&out, &plan, state->functions);
     writer_finish(&out);
 
@@ -51,13 +53,15 @@ static gpu_status add_launch(compilation *state, const machine *device, const pa
     while (made.kernel < count && !out.source.failed &&
            strcmp(known[made.kernel].source, out.source.data) != 0)
         made.kernel++;
-    gpu_kernel_params params = GPU_KERNEL_PARAMS(
-            .name = "fft", .source = out.source.data,
-            .fields = made.has_functions ? GPU_TEXT(PASS_FIELDS; USER_FIELDS;) : GPU_TEXT(PASS_FIELDS;),
-            .group_size = {(uint32_t)plan.threads}, .relaxed_math = true,
-            .large_shared_bytes =
-                (uint32_t)(plan.shared_elements * device->value_bytes / (plan.by_parts ? 2 : 1)),
-            .resident_groups = (uint32_t)plan.resident_groups);
+    gpu_kernel_params params =
+        GPU_KERNEL_PARAMS(.name = "fft", .source = out.source.data,
+                          .fields = made.has_functions ? GPU_TEXT(PASS_FIELDS; USER_FIELDS;)
+                                                       : GPU_TEXT(PASS_FIELDS;),
+                          .group_size = {(uint32_t)plan.threads}, .relaxed_math = true,
+                          .large_shared_bytes =
+                              (uint32_t)(plan.shared_elements * device->value_bytes /
+                                         (plan.by_parts ? 2 : 1)),
+                          .resident_groups = (uint32_t)plan.resident_groups);
     bool failed = out.source.failed, is_new = made.kernel == count && !failed;
     if (is_new)
         bytes_add(&state->sources, &params, sizeof params);

@@ -19,7 +19,8 @@ typedef struct native_program {
     gpu_buffer *constants; /* PLACE_COMPUTED, and then PLACE_TABLES. */
 } native_program;
 
-void program_begin(native_program *program, gpu_device *device, bool f64, const native_style *style);
+void program_begin(native_program *program, gpu_device *device, bool f64,
+                   const native_style *style);
 
 /* `functions` is the caller's source, or NULL. Waits for the tables. */
 gpu_status program_compile(native_program *program, const char *functions);

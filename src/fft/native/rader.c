@@ -53,7 +53,8 @@ static void fill_inverse_powers(int32_t *entries, int64_t count)
 
 const char *rader_position(const cursor *at, int loop_index)
 {
-    return integer_entry(at->out, at->now == at->plan->phases ? fill_logarithms : fill_negated_logarithms,
+    return integer_entry(at->out,
+                         at->now == at->plan->phases ? fill_logarithms : fill_negated_logarithms,
                          at->plan->work->rader_prime - 1, position(at, loop_index, TIME));
 }
 
@@ -100,11 +101,13 @@ partition plan_rader(const machine *device, const job *transform, int axis, job 
     return cut_job(device, round_trip, 1, 1);
 }
 
-static const char *compute_root(writer *out, const layer *self, const site *where, const char *value)
+static const char *compute_root(writer *out, const layer *self, const site *where,
+                                const char *value)
 {
     (void)value;
-    return root_of_unity(out, self->length, self->length,
-                         integer_entry(out, fill_inverse_powers, self->length - 1, where->index[0]));
+    return root_of_unity(
+        out, self->length, self->length,
+        integer_entry(out, fill_inverse_powers, self->length - 1, where->index[0]));
 }
 
 gpu_status prepare_rader(builder *build, job *round_trip, const partition *cuts, int axis)

@@ -89,49 +89,51 @@ static const char *packing_twiddle(const cursor *at, domain in)
 {
     const loop_nest *nest = &at->plan->work->nest;
     int half = nest->loops[nest->packed].width;
-    return table_entry(at->out, root_table(at->out, 2 * (int64_t)half, 1, half),
+    return table_entry(at->out, root_table(at->out, 2 * (int64_t)half, 1, 1, half),
                        position(at, nest->packed, in));
 }
 
-/* The source is conjugated, so that a forward transform of these gives the signal. Frequencies 0 and
- * n/2 are stored beside their own opposites, and NumPy takes the mean of the two. */
-void write_packed_zero(const cursor *at, site first)
+/* Frequencies 0 and n/2 are stored beside their own opposites, and NumPy takes the mean. */
+static const char *hermitian_part(writer *out, const char *value, const char *opposite)
 {
-    writer *out = at->out;
-    const loop_nest *nest = &at->plan->work->nest;
-    const port *source = &at->plan->work->ports[SOURCE];
-    const char *half = phrase(out, "%d", nest->loops[nest->packed].width);
-    open_unrolled(out, "r", 1); /* The packed loop's digit is the one in registers, if any is. */
-    open_block(out, "if (%s)", is_zero(at, nest->packed, TIME));
-    site where = register_site(at, SOURCE, first), opposite = where;
-    const char *own[] = {phrase(out, "%s[r]", at->values),
-                         port_read(out, source, step_along(at, SOURCE, where, nest->packed, half))};
-    const char *other[] = {own[0], own[1]};
-    for (int i = 0; i < nest->count; i++)
-        if (nest->loops[i].transformed && i != nest->packed)
-            opposite = step_along(at, SOURCE, opposite, i,
-                                  phrase(out, "%s - (%s)", opposite_position(at, i, TIME),
-                                         position(at, i, TIME)));
-    if (opposite.at != where.at) {
-        other[0] = port_read(out, source, opposite);
-        other[1] = port_read(out, source, step_along(at, SOURCE, opposite, nest->packed, half));
-    }
-    for (int i = 0; i < 2; i++)
-        own[i] = let(out, out->complex, "mean", "(%s + fft_conj(%s)) * %s", own[i], other[i],
-                     real_literal(out, 0.5));
-    line(out, "%s[r] = %s + %s - fft_turn(%s - %s);", at->values, own[0], own[1], own[0], own[1]);
-    close_block(out);
-    close_block(out);
+    return phrase(out, "(%s + fft_conj(%s)) * %s", value, opposite, real_literal(out, 0.5));
 }
 
+void write_nyquist_loads(writer *out, const tile *plan)
+{
+    const loop_nest *nest = &plan->work->nest;
+    const port *source = &plan->work->ports[SOURCE];
+    line(out, "%s nyquist[%d];", out->complex, plan->phases[1].slots);
+    cursor at = open_slots(out, plan, 1, FOR_LOADS);
+    line(out, "const int r = 0;");
+    open_block(out, "if (%s)", is_zero(&at, nest->packed, TIME));
+    site where = step_along(&at, SOURCE, slot_site(&at, SOURCE), nest->packed,
+                            phrase(out, "%d", nest->loops[nest->packed].width));
+    site opposite = where;
+    for (int i = 0; i < nest->count; i++)
+        if (nest->loops[i].transformed && i != nest->packed)
+            opposite = step_along(
+                &at, SOURCE, opposite, i,
+                phrase(out, "%s - (%s)", opposite_position(&at, i, TIME), position(&at, i, TIME)));
+    const char *value = port_read(out, source, where);
+    const char *other = opposite.at == where.at ? value : port_read(out, source, opposite);
+    line(out, "nyquist[slot] = %s;", hermitian_part(out, value, other));
+    close_block(out);
+    close_slots(&at);
+}
+
+/* The source is conjugated, so that a forward transform of the result gives the signal. */
 void write_packing(const cursor *at)
 {
     writer *out = at->out;
     open_unrolled(out, "r", at->now->radix);
     line(out, "%s own = %s[r], other = fft_conj(mirror[slot][r]);", out->complex, at->values);
-    line(out, "%s both = own + other - fft_turn(fft_mul(own - other, %s));", out->complex,
+    open_block(out, "if (%s)", is_zero(at, at->plan->work->nest.packed, TIME));
+    line(out, "own = %s;", hermitian_part(out, "own", "mirror[slot][r]"));
+    line(out, "other = nyquist[slot];");
+    close_block(out);
+    line(out, "%s[r] = own + other - fft_turn(fft_mul(own - other, %s));", at->values,
          packing_twiddle(at, TIME));
-    line(out, "%s[r] = %s ? own : both;", at->values, is_zero(at, at->plan->work->nest.packed, TIME));
     close_block(out);
 }
 
@@ -141,7 +143,8 @@ void write_half_spectrum(const cursor *at, site where, const char *value, const 
     const loop_nest *nest = &at->plan->work->nest;
     const port *target = &at->plan->work->ports[TARGET];
     const char *half = real_literal(out, 0.5);
-    const char *even = let(out, out->complex, "even", "(%s + fft_conj(%s)) * %s", value, mirror, half);
+    const char *even =
+        let(out, out->complex, "even", "(%s + fft_conj(%s)) * %s", value, mirror, half);
     const char *odd =
         let(out, out->complex, "odd", "fft_turn(%s - fft_conj(%s)) * %s", value, mirror, half);
     port_write(out, target, where,
@@ -154,9 +157,12 @@ void write_half_spectrum(const cursor *at, site where, const char *value, const 
     close_block(out);
 }
 
-enum { WEIGHT };
+enum {
+    WEIGHT
+};
 
-static const char *double_pairs(writer *out, const layer *self, const site *where, const char *value)
+static const char *double_pairs(writer *out, const layer *self, const site *where,
+                                const char *value)
 {
     const char *index = where->index[self->axis];
     int64_t weight = self->settings[WEIGHT];
@@ -171,7 +177,9 @@ layer doubling_layer(int axis, int64_t length, int64_t weight)
     return (layer){axis, .apply = double_pairs, .length = length, .settings = {[WEIGHT] = weight}};
 }
 
-enum { FIRST_FACTOR };
+enum {
+    FIRST_FACTOR
+};
 
 static const char *is_upper(writer *out, const layer *self, const site *where)
 {
@@ -184,14 +192,15 @@ static void fold_index(writer *out, const layer *self, site *where, bool writing
     int64_t first = self->settings[FIRST_FACTOR];
     /* Where the first factor's frequency is its own opposite, both halves were computed. */
     if (writing)
-        where->live = let(out, "bool", "live", "%s",
-                          both(out, where->live,
-                               phrase(out, "!(%s && rem(%s, %s) == %s)", upper, index,
-                                      index_literal(out, first % 2 ? first : first / 2),
-                                      index_literal(out, 0))));
-    site_move(out, where, self->axis,
-              phrase(out, "%s ? %s - %s : %s", upper, index_literal(out, self->length), index, index),
-              self->length / 2 + 1);
+        where->live = let(
+            out, "bool", "live", "%s",
+            both(out, where->live,
+                 phrase(out, "!(%s && rem(%s, %s) == %s)", upper, index,
+                        index_literal(out, first % 2 ? first : first / 2), index_literal(out, 0))));
+    site_move(
+        out, where, self->axis,
+        phrase(out, "%s ? %s - %s : %s", upper, index_literal(out, self->length), index, index),
+        self->length / 2 + 1);
 }
 
 static const char *fold_value(writer *out, const layer *self, const site *where, const char *value)

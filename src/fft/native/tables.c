@@ -66,15 +66,17 @@ static bool same_table(const table_key *a, const table_key *b)
 static int64_t find_table(writer *out, table_key key)
 {
     table_store *tables = out->tables;
-    size_t entry_size = key.fill ? sizeof(int32_t) : 2 * (out->f64 ? sizeof(double) : sizeof(float));
+    size_t entry_size =
+        key.fill ? sizeof(int32_t) : 2 * (out->f64 ? sizeof(double) : sizeof(float));
     const table_key *known = (const table_key *)tables->entries.data;
     for (size_t i = 0; i < tables->entries.size / sizeof key; i++)
         if (same_table(&known[i], &key))
             return (int64_t)(known[i].offset / entry_size);
 
     key.offset = tables->contents.size;
-    void *entries = bytes_extend(
-        &tables->contents, round_up((size_t)(key.rows * key.columns) * entry_size, TABLE_ALIGNMENT));
+    void *entries =
+        bytes_extend(&tables->contents,
+                     round_up((size_t)(key.rows * key.columns) * entry_size, TABLE_ALIGNMENT));
     bytes_add(&tables->entries, &key, sizeof key);
     if (!entries)
         out->source.failed = true;
@@ -85,21 +87,21 @@ static int64_t find_table(writer *out, table_key key)
     return (int64_t)(key.offset / entry_size);
 }
 
-int64_t root_table(writer *out, int64_t order, int rows, int64_t columns)
+int64_t root_table(writer *out, int64_t order, int step, int rows, int64_t columns)
 {
-    return find_table(out, (table_key){NULL, order, 1, rows, columns});
+    return find_table(out, (table_key){NULL, order, step, rows, columns});
 }
 
 const char *table_entry(writer *out, int64_t table, const char *index)
 {
-    return phrase(out, "load_fixed_%sx2(params.tables, %" PRId64 "l + int64_t(%s))", out->suffix,
-                  table, index);
+    return phrase(out, "load_fixed_%sx2(params.tables, %" PRId64 "l + (%s))", out->suffix, table,
+                  index);
 }
 
 const char *root_of_unity(writer *out, int64_t order, int64_t count, const char *power)
 {
     if (count <= DIRECT_ROOTS)
-        return table_entry(out, root_table(out, order, 1, count), power);
+        return table_entry(out, root_table(out, order, 1, 1, count), power);
     int bits = 1;
     while (INT64_C(1) << 2 * bits < count)
         bits++;
@@ -107,10 +109,9 @@ const char *root_of_unity(writer *out, int64_t order, int64_t count, const char 
     int64_t coarse = find_table(out, (table_key){NULL, order, step, 1, (count - 1) / step + 1});
     int64_t fine = find_table(out, (table_key){NULL, order, 1, 1, step, true});
     power = let(out, out->index, "power", "%s", power);
-    return phrase(out, "fft_nudge(%s, %s)",
-                  table_entry(out, coarse, phrase(out, "%s >> %d", power, bits)),
-                  table_entry(out, fine,
-                              phrase(out, "%s & %s", power, index_literal(out, step - 1))));
+    return phrase(
+        out, "fft_nudge(%s, %s)", table_entry(out, coarse, phrase(out, "%s >> %d", power, bits)),
+        table_entry(out, fine, phrase(out, "%s & %s", power, index_literal(out, step - 1))));
 }
 
 const char *integer_entry(writer *out, integer_filler fill, int64_t count, const char *index)

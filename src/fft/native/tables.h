@@ -19,9 +19,9 @@ typedef struct complex_value {
 /* exp(-2 pi i power / order), correctly rounded where long double is wider than double. */
 complex_value unit_root(int64_t order, int64_t power);
 
-/* A table of the roots of that order, to the power (row + 1) * column. Returns the index of its
- * first entry. */
-int64_t root_table(writer *out, int64_t order, int rows, int64_t columns);
+/* A table of the roots of that order, to the power (row + 1) * step * column. Returns the index of
+ * its first entry. */
+int64_t root_table(writer *out, int64_t order, int step, int rows, int64_t columns);
 
 /* An expression for the entry of a root table. */
 const char *table_entry(writer *out, int64_t table, const char *index);

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* A phase whose threads would reach memory in shorter runs than this gets a phase beside it that
- * only moves data. */
-#define SHORTEST_RUN 64
 #define FULL_RUN 256
 /* With more groups than this on a core, one more or less matters little, and the compiler's own
  * choice of registers is the better one. */
@@ -108,13 +105,23 @@ static uint64_t run_bytes(const tile *plan, const phase *one, port_index end, ui
     return run * (uint64_t)plan->work->nest.element_bytes[end];
 }
 
+/* A phase whose threads would reach memory in shorter runs than this gets a phase beside it that
+ * only moves data. The less a tile has to compute, the sooner that pays. */
+static int shortest_run(const machine *device, const tile *plan)
+{
+    if (device->style.staging)
+        return device->style.staging;
+    const pass *work = plan->work;
+    return work->round_trip ? 32 : plan->stage_count > 2 || work->nest.packed >= 0 ? 64 : 128;
+}
+
 static bool needs_staging(const machine *device, const tile *plan, const phase *one, port_index end)
 {
     phase staging = arrange_at(plan, -1, end);
     if (plan->work->rader_prime || !staging.lane_count)
         return plan->work->rader_prime;
     uint64_t finest = step_at(plan, staging.lanes[0], end), run = run_bytes(plan, one, end, finest);
-    return run < (uint64_t)(device->style.stage ? device->style.stage : SHORTEST_RUN) &&
+    return run < (uint64_t)shortest_run(device, plan) &&
            run_bytes(plan, &staging, end, finest) >= 2 * run;
 }
 
@@ -132,10 +139,12 @@ static void list_phases(const machine *device, tile *plan, int stage_count)
     bool staged = needs_staging(device, plan, &first, SOURCE);
     bool packs = work->nest.packed >= 0 && work->reversed;
     if (staged || packs)
-        add_phase(plan, staged ? arrange_at(plan, -1, SOURCE) : first)->permuted = work->rader_prime;
+        add_phase(plan, staged ? arrange_at(plan, -1, SOURCE) : first)->permuted =
+            work->rader_prime;
     for (int stage = 0; stage < MAX(stage_count, 1); stage++) {
         bool loads = stage == 0 && (!staged || stage_count > 1);
-        phase *one = add_phase(plan, loads ? first : arrange(plan, stage, far_end, stage, stage_count));
+        phase *one =
+            add_phase(plan, loads ? first : arrange(plan, stage, far_end, stage, stage_count));
         one->outward = stage_count > 0;
         one->mirrored = packs && stage == 0;
         one->stays = one->mirrored && !staged;
@@ -169,6 +178,7 @@ void plan_tile(const machine *device, const pass *work, tile *out)
     out->points = tile_points(&work->nest);
     out->threads = stages.threads;
     out->resident_groups = stages.resident_groups;
+    out->stage_count = stages.stage_count;
     list_digits(out, &stages);
     list_phases(device, out, stages.stage_count);
 
@@ -183,8 +193,6 @@ void plan_tile(const machine *device, const pass *work, tile *out)
         plan_exchange(out, reader, element_bytes, device->shared_bytes / element_bytes);
         out->shared_elements = MAX(out->shared_elements, out->phases[reader].arrival.size);
     }
-    if (style->resident == 99 || (!style->resident && out->resident_groups > MOST_HINTED_GROUPS))
+    if (style->registers ? style->registers == 2 : out->resident_groups > MOST_HINTED_GROUPS)
         out->resident_groups = 0;
-    else if (style->resident)
-        out->resident_groups = MAX(1, out->resident_groups * style->resident / 8);
 }

@@ -1,10 +1,10 @@
 /* What a group does with its tile.
  *
  * A point's place in the tile is a list of digits: one for each stage of each transformed loop, and
- * one for each batch loop. In each phase one digit runs over a thread's registers, where a butterfly
- * turns it from a digit of the time index into one of the frequency, and the others run over the
- * threads. Between phases the points change hands through shared memory. The order of the digits
- * there is free, which is how Stockham's algorithm sorts its output on the way. */
+ * one for each batch loop. In each phase one digit runs over a thread's registers, where a
+ * butterfly turns it from a digit of the time index into one of the frequency, and the others run
+ * over the threads. Between phases the points change hands through shared memory. The order of the
+ * digits there is free, which is how Stockham's algorithm sorts its output on the way. */
 #ifndef TANDEM_FFT_NATIVE_TILE_H
 #define TANDEM_FFT_NATIVE_TILE_H
 
@@ -56,9 +56,10 @@ typedef struct tile {
     int points;
     int threads;
     int resident_groups;
-    bool by_parts; /* Real and imaginary parts are exchanged in turn. */
+    bool by_parts;     /* Real and imaginary parts are exchanged in turn. */
     int largest_table; /* A stage with more twiddles than this multiplies most of them up. */
     int shared_elements;
+    int stage_count; /* The first digits. */
     int digit_count;
     digit digits[MAX_DIGITS];
     int phase_count;

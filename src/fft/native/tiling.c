@@ -5,12 +5,16 @@
 
 #include <math.h>
 
-/* Runs of memory that are worth trying, with the time that moving data in them takes. */
+/* Runs of memory that are worth trying, with the time that moving data in them takes, and the same
+ * if they start anywhere in a sector. */
 static const struct {
     int bytes;
-    double cost;
-} runs[] = {{256, 1.0}, {128, 1.03}, {64, 1.13}, {32, 1.33}, {16, 3.0}, {8, 4.5}, {1, 8}};
+    double cost, unaligned_cost;
+} runs[] = {{256, 1.0, 1.2}, {128, 1.03, 1.4}, {64, 1.13, 1.8}, {32, 1.33, 2.8},
+            {16, 3.0, 3.5},  {8, 4.5, 4.5},    {1, 8, 8}};
 
+#define SECTOR_BYTES 32
+#define LONG_RUN_BYTES 1024
 #define FILL_BYTES (16 * 1024)
 
 int tile_points(const loop_nest *nest)
@@ -46,20 +50,22 @@ static void widen(loop *one, int64_t wanted)
 }
 
 /* Widens the batch loops that lie innermost at a port, until the tile has runs of `wanted` bytes
- * there. Returns the bytes of its runs, or `wanted` if they can be no longer. */
+ * there. Returns the bytes of its runs, which count as long if they can be no longer. */
 static int64_t lengthen_runs(loop_nest *nest, port_index end, const int *order, int64_t wanted)
 {
     int64_t run = 0;
-    for (int i = 0; i < nest->count && run < wanted; i++) {
+    for (int i = 0; i < nest->count; i++) {
         loop *one = &nest->loops[order[i]];
         int64_t step = (int64_t)magnitude(one->stride[end]) * nest->element_bytes[end];
         if (!step || (run && step > 2 * run))
             break;
-        if (!one->transformed)
+        if (!one->transformed && run < wanted)
             widen(one, (wanted - 1) / step + 1);
         run = step * one->width;
+        if (one->width < one->length)
+            return run;
     }
-    return MAX(run, wanted);
+    return MAX(run, LONG_RUN_BYTES);
 }
 
 static void fill_tile(loop_nest *nest, const int *order, int wanted)
@@ -76,12 +82,19 @@ static void fill_tile(loop_nest *nest, const int *order, int wanted)
     }
 }
 
-static double run_cost(int64_t run)
+static double run_cost(const loop_nest *nest, port_index end, int64_t run)
 {
+    bool aligned = true, moves = false;
+    for (int i = 0; i < nest->count && run < LONG_RUN_BYTES; i++) {
+        int64_t step = (int64_t)magnitude(nest->loops[i].stride[end]) * nest->element_bytes[end];
+        aligned = aligned && (step <= run || step % SECTOR_BYTES == 0);
+        moves |= nest->loops[i].weight[SOURCE] != nest->loops[i].weight[TARGET];
+    }
     size_t i = 0;
     while (runs[i].bytes > run)
         i++;
-    return runs[i].cost;
+    /* In place, the rest of a sector that is partly written is still in the cache. */
+    return runs[i].cost + (aligned ? 0 : moves ? 1 : 0.5) * (runs[i].unaligned_cost - runs[i].cost);
 }
 
 /* The lanes of a tile that lie past the end of a loop still compute. */
@@ -90,7 +103,8 @@ static double idle_factor(const loop_nest *nest)
     double factor = 1;
     for (int i = 0; i < nest->count; i++) {
         const loop *one = &nest->loops[i];
-        factor *= (double)round_up((uint64_t)one->length, (uint64_t)one->width) / (double)one->length;
+        factor *=
+            (double)round_up((uint64_t)one->length, (uint64_t)one->width) / (double)one->length;
     }
     return factor;
 }
@@ -111,7 +125,8 @@ double choose_tile(const machine *device, loop_nest *nest, bool round_trip)
         }
         double moving = 0;
         for (port_index end = SOURCE; end <= TARGET; end++)
-            moving += run_cost(lengthen_runs(nest, end, orders[end], runs[try].bytes)) * nest->traffic / 2;
+            moving += run_cost(nest, end, lengthen_runs(nest, end, orders[end], runs[try].bytes)) *
+                      nest->traffic / 2;
         fill_tile(nest, orders[SOURCE], MIN(fill, device->max_points));
         size_t points = (size_t)tile_points(nest);
         if (points > (size_t)device->max_points || points == previous)

@@ -29,6 +29,16 @@ static void declare_powers(const cursor *at, int count)
          (at->now->radix - 1) / count + 1);
 }
 
+/* The stage's root to the power r * step * column, for r from 1 and below `end`. */
+static const char *look_up_power(const cursor *at, const char *column, int step, int end)
+{
+    const digit *own = &at->plan->digits[at->now->digit];
+    int columns = own->weight[TIME];
+    int64_t table = root_table(at->out, (int64_t)own->size * columns, step, end - 1, columns);
+    return table_entry(at->out, table,
+                       phrase(at->out, "int64_t(%s) + (r - 1) * %d", column, columns));
+}
+
 void write_stage_twiddles(const cursor *at)
 {
     writer *out = at->out;
@@ -41,20 +51,23 @@ void write_stage_twiddles(const cursor *at)
     for (int i = at->now->digit + 1; i < plan->digit_count; i++)
         if (plan->digits[i].loop == own->loop)
             weights[i] = plan->digits[i].weight[TIME];
-    const char *column = let(out, "int", "rest", "%s", lane_sum(at, "int", weights));
-    int64_t table = root_table(out, (int64_t)radix * rest, radix - 1, rest);
-    const char *entry = phrase(out, "int64_t(%s) + int64_t((r - 1) * %d)", column, rest);
-    entry = table_entry(out, table, entry);
+    /* A zero that the compiler cannot see through stops it from holding the outward twiddles in
+     * registers for the way home, at the cost of the groups that would have fitted there. */
+    const char *column = let(out, "int", "rest", "%s%s", lane_sum(at, "int", weights),
+                             at->now->homeward ? " + int(params.count >> 62)" : "");
     if (radix * rest <= plan->largest_table || radix < 6) {
         line(out, "UNROLL for (int r = 1; r < %d; r++)", radix);
-        line(out, "    %s[r] = fft_mul(%s[r], %s);", at->values, at->values, entry);
+        line(out, "    %s[r] = fft_mul(%s[r], %s);", at->values, at->values,
+             look_up_power(at, column, 1, radix));
         return;
     }
     open_scope(out);
     declare_powers(at, count);
-    line(out, "UNROLL for (int r = 1; r < %d; r++) fine[r] = %s;", count, entry);
-    line(out, "UNROLL for (int r = %d; r < %d; r += %d) coarse[r / %d] = %s;", count, radix, count,
-         count, entry);
+    int coarse_count = (radix - 1) / count + 1;
+    line(out, "UNROLL for (int r = 1; r < %d; r++) fine[r] = %s;", count,
+         look_up_power(at, column, 1, count));
+    line(out, "UNROLL for (int r = 1; r < %d; r++) coarse[r] = %s;", coarse_count,
+         look_up_power(at, column, count, coarse_count));
     write_products(at, count, false);
     close_block(out);
 }
@@ -73,8 +86,9 @@ void write_pass_twiddles(const cursor *at, domain in)
     const char *frequency = NULL;
     for (int i = 0; i < nest->count; i++)
         if (nest->loops[i].axis == its->axis && nest->loops[i].frequency_weight)
-            frequency = plus(out, frequency,
-                             times(out, out->index, batch_index(at, i), nest->loops[i].frequency_weight));
+            frequency =
+                plus(out, frequency,
+                     times(out, out->index, batch_index(at, i), nest->loops[i].frequency_weight));
     int count = fine_count(own->size);
     open_scope(out);
     line(out, "%s frequency = %s;", out->index, or_zero(out, frequency, out->index));

@@ -50,8 +50,14 @@ const char *phrase(writer *out, const char *format, ...)
 
 void line(writer *out, const char *format, ...)
 {
-    KEEP(text, format);
-    bytes_print(&out->source, "%*s%s\n", out->depth * INDENT, "", text);
+    char *indent = bytes_extend(&out->source, (size_t)out->depth * INDENT);
+    if (indent)
+        memset(indent, ' ', (size_t)out->depth * INDENT);
+    va_list arguments;
+    va_start(arguments, format);
+    bytes_print_list(&out->source, format, arguments);
+    va_end(arguments);
+    bytes_add_text(&out->source, "\n");
 }
 
 void open_block(writer *out, const char *format, ...)
@@ -109,6 +115,11 @@ const char *both(writer *out, const char *condition, const char *other)
 const char *or_zero(writer *out, const char *sum, const char *type)
 {
     return sum ? sum : phrase(out, "%s(0)", type);
+}
+
+const char *widened(writer *out, const char *value)
+{
+    return phrase(out, "int64_t(uint(%s))", value);
 }
 
 const char *times(writer *out, const char *type, const char *value, int64_t factor)

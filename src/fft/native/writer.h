@@ -45,6 +45,10 @@ const char *plus(writer *out, const char *sum, const char *term);
 const char *both(writer *out, const char *condition, const char *other);
 const char *or_zero(writer *out, const char *sum, const char *type);
 
+/* An `int` that is not negative, in 64 bits. Mesa 22.3 gets comparisons of a sign-extended one
+ * wrong. */
+const char *widened(writer *out, const char *value);
+
 /* An `int` expression, converted to `type` and multiplied. NULL if that is zero. */
 const char *times(writer *out, const char *type, const char *value, int64_t factor);
 
