@@ -9,7 +9,7 @@ target_link_libraries(tandem-tests PRIVATE tandem_objects tandem_tool_support ta
 # Every test takes a row, whether or not it has a table.
 target_compile_options(tandem-tests PRIVATE -Wno-unused-parameter)
 set_target_properties(tandem-tests PROPERTIES BUILD_RPATH $ORIGIN/../lib)
-foreach(name IN ITEMS cooperation math semantics)
+foreach(name IN ITEMS cooperation large_shared math semantics)
     tandem_embed(tandem-tests ${name}_text kernels/${name}.comp)
 endforeach()
 
@@ -47,11 +47,12 @@ endfunction()
 
 tandem_test(host COMMAND tandem-tests --device none --filter "!(nvrtc/*)")
 tandem_test(nvrtc COMMAND tandem-tests --device none --filter "nvrtc/*")
+tandem_test(nvrtc-sweeps COMMAND tandem-tests --device none --slow LABELS slow)
 foreach(backend IN ITEMS cuda vulkan)
     set(suite tandem-tests --device ${backend})
     tandem_test(${backend}-runtime COMMAND ${suite} --filter "!(fft_*)")
     foreach(group IN ITEMS shapes lengths layouts kinds storage random cases large functions
-                           convolution plans planner refusals)
+                           convolution plans planner styles refusals)
         tandem_test(${backend}-fft-${group} COMMAND ${suite} --filter "fft_${group}*")
     endforeach()
     tandem_test(${backend}-alone COMMAND ${suite} --alone)

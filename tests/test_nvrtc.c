@@ -1,5 +1,5 @@
 /* Without a GPU, every kernel must still compile for one. The device here does nothing else. */
-#include "harness.h"
+#include "fft_random.h"
 
 #if TANDEM_CUDA
 #include "cuda/state.h"
@@ -65,16 +65,52 @@ static void compile_layout_kernels(void)
     }
 }
 
-static void compile_fft_kernels(void)
+static void compile_vendor_kernels(void)
 {
-    new_plan(&(fft_params)FFT_PARAMS(.rank = 1, .shape = {8}, .signal = {.dtype = GPU_F32}));
-    new_plan(&(fft_params)FFT_PARAMS(.rank = 1, .shape = {8}, .signal = {.dtype = GPU_F64}));
+    new_plan(&(fft_params)FFT_PARAMS(SHAPE(8), .signal = {GPU_F32}, .engine = "vendor"));
+    new_plan(&(fft_params)FFT_PARAMS(SHAPE(8), .signal = {GPU_F64}, .engine = "vendor"));
 }
 
-static void (*const families[])(void) = {compile_layout_kernels, compile_fft_kernels,
-                                         compile_subset_kernels, compile_math_kernels};
+/* A plan uploads its tables once its kernels are compiled, and here it gets no further. */
+static gpu_status refuse_buffer(gpu_buffer *buffer)
+{
+    return gpu_fail(GPU_ERR_NO_MEMORY, "this device only compiles");
+}
 
-static void compiles(size_t row)
+static void compile_plan(fft_params params)
+{
+    fft_plan *plan;
+    params.engine = "native";
+    params.workspace_limit = 0;
+    gpu_status status = fft_plan_create(device, &params, &plan);
+    fft_plan_destroy(plan);
+    if (status != GPU_OK)
+        REFUSED(status, GPU_ERR_NO_MEMORY, "only compiles");
+}
+
+static void compile_native_kernels(void)
+{
+    const fft_params problems[] = {
+        /* Its guarded loads are what NVRTC 13.0 never finished compiling. */
+        FFT_PARAMS(ROWS(9, 107), FORWARD),
+        FFT_PARAMS(ROWS(9, 257), .signal = {GPU_C128}, FORWARD),
+        FFT_PARAMS(ROWS(9, 1 << 17), REAL, INVERSE),
+        FFT_PARAMS(ROWS(9, 12), .signal = {GPU_F16, .multiplier = GPU_F32}, .kinds = {FFT_DCT4},
+                   FORWARD),
+        FFT_PARAMS(
+            ROWS(9, 16), .signal = {GPU_CI8}, .spectrum = {.store = "keep"},
+            .functions =
+                "void keep(fft_site site, vec2 x) { store_f32(site.user[0], site.element, x.x); }"),
+    };
+    for (size_t i = 0; i < COUNT_OF(problems); i++)
+        compile_plan(problems[i]);
+}
+
+static void (*const families[])(void) = {compile_layout_kernels, compile_vendor_kernels,
+                                         compile_native_kernels, compile_subset_kernels,
+                                         compile_math_kernels};
+
+static void pose_as_hopper(void)
 {
     skip_unless(cuda_load(LIBRARY_NVRTC) == GPU_OK, "NVRTC");
     set_variable("TANDEM_CACHE_DIR", "/dev/null/cache");
@@ -82,6 +118,7 @@ static void compiles(size_t row)
     static gpu_backend backend;
     backend = (gpu_backend){.device_destroy = destroy_device,
                             .stream_create = create_stream,
+                            .buffer_create = refuse_buffer,
                             .languages = cuda_backend.languages,
                             .prelude = cuda_backend.prelude,
                             .epilogue = cuda_backend.epilogue,
@@ -90,16 +127,33 @@ static void compiles(size_t row)
     const gpu_device_info info = {.capabilities =
                                       GPU_CAP_F64 | GPU_CAP_SUBGROUPS | GPU_CAP_ATOMIC64,
                                   .max_buffer_bytes = GIB,
+                                  .max_shared_bytes = 48 * KIB,
+                                  .max_large_shared_bytes = 227 * KIB,
                                   .max_group_threads = 1024,
                                   .max_group_size = {1024, 1024, 64}};
     gpu_device *compiler;
     OK(device_create(&backend, &info, create_device, NULL, &compiler));
     switch_to_device(compiler);
-    families[row]();
-    assert_true(compiler->compiles > 1);
 }
 
-const test_case nvrtc_tests[] = {TEST(compiles, COUNT_OF(families), NO_DEVICE), {0}};
+static void compiles(size_t row)
+{
+    pose_as_hopper();
+    families[row]();
+    assert_true(device->compiles > 1);
+}
+
+static void compiles_random_plans(size_t row)
+{
+    pose_as_hopper();
+    seed_random(row);
+    compile_plan(random_fft_problem(200000));
+    assert_true(device->compiles > 0);
+}
+
+const test_case nvrtc_tests[] = {TEST(compiles, COUNT_OF(families), NO_DEVICE),
+                                 TEST(compiles_random_plans, 100, NO_DEVICE | SLOW),
+                                 {0}};
 #else
 LEFT_OUT(nvrtc, "CUDA", NO_DEVICE)
 #endif

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-extern const char semantics_text[], cooperation_text[];
+extern const char semantics_text[], cooperation_text[], large_shared_text[];
 
 GPU_KERNEL_STRUCT(semantics_params, int32_t one; gpu_address results; float zero, infinity;
                   uint32_t nan_bits; int64_t wide; uint32_t list[3]; gpu_address memory;);
@@ -86,16 +86,55 @@ static void on_the_weakest_device(size_t row)
     check_cooperation(33);
 }
 
+GPU_KERNEL_STRUCT(large_shared_params, gpu_address source, target;);
+
+static gpu_status create_large_shared(uint32_t size, gpu_kernel **out)
+{
+    char defines[32];
+    snprintf(defines, sizeof defines, "WORDS=%zuu", size / sizeof(int32_t));
+    return gpu_kernel_create(
+        device,
+        &(gpu_kernel_params)GPU_KERNEL_PARAMS(.source = large_shared_text,
+                                              .fields = large_shared_params_fields,
+                                              .defines = defines, .large_shared_bytes = size,
+                                              .resident_groups = 1),
+        out);
+}
+
+static void all_of_large_shared_memory(size_t row)
+{
+    uint32_t size = device_info.max_large_shared_bytes, count = size / sizeof(int32_t);
+    assert_true(size >= device_info.max_shared_bytes);
+    gpu_kernel *kernel;
+    REFUSED(create_large_shared(size + 4, &kernel), GPU_ERR_UNSUPPORTED, "shared memory");
+    OK(create_large_shared(size, &kernel));
+    int32_t *words = new_memory(size);
+    for (uint32_t i = 0; i < count; i++)
+        words[i] = (int32_t)i;
+    const gpu_location buffers[] = {{new_buffer(size, words), 0}, {new_zeros(size), 0}};
+    OK(gpu_kernel_launch(stream, own(OWNED_KERNEL, kernel),
+                         &(gpu_launch)GPU_LAUNCH(.groups = {1}, .params = &(large_shared_params){0},
+                                                 .params_size = sizeof(large_shared_params),
+                                                 .buffers = buffers, .buffer_count = 2)));
+    words = read_all(stream, buffers[1].buffer);
+    for (uint32_t i = 0; i < count; i++)
+        assert_int_equal(words[i], count - i);
+}
+
 void compile_subset_kernels(void)
 {
     new_semantics_kernel();
     new_cooperation_kernel(33);
     new_cooperation_kernel(128);
+    gpu_kernel *kernel;
+    OK(create_large_shared(200 * KIB, &kernel));
+    own(OWNED_KERNEL, kernel);
 }
 
 const test_case subset_tests[] = {
     TEST(semantics, 0),
     TEST(cooperation, COUNT_OF(group_sizes)),
     TEST(on_the_weakest_device, 0),
+    TEST(all_of_large_shared_memory, 0),
     {0},
 };

@@ -1,0 +1,80 @@
+/* Whatever tuning may choose must give right results. These are also the shapes of kernel that a
+ * GPU gets by rule and a software device does not: long butterflies, whole exchanges and wide
+ * tiles. */
+#include "fft_random.h"
+
+#include "fft/plan.h"
+
+static void check_in_style(fft_params params, const char *style, size_t offset)
+{
+    gpu_dtype part = dtype_part(params.signal.dtype);
+    skip_unless(has(GPU_CAP_F64) || part != GPU_F64, "f64");
+    plan_choice choice = {0};
+    style_read(style, &choice.style);
+    params.workspace_limit = 0;
+    fft_problem problem;
+    fft_plan *plan;
+    OK(problem_from_params(device, &params, &problem));
+    OK(create_plan(device, &problem, &choice, &plan));
+    check_fft_plan(own(OWNED_PLAN, plan), &params, offset, NULL);
+}
+
+static const struct {
+    const char *style;
+    fft_params params;
+} styled[] = {
+    {"points=32", FFT_PARAMS(ROWS(3, 32 * 27), FORWARD)},
+    {"points=32 twiddles=2", FFT_PARAMS(ROWS(3, 30 * 25), FORWARD)},
+    {"points=16 exchange=1 twiddles=1", FFT_PARAMS(ROWS(3, 16 * 15 * 14), INVERSE)},
+    {"points=8", FFT_PARAMS(ROWS(3, 37 * 6), FORWARD)},
+    {"points=12 prime=1 exchange=1", FFT_PARAMS(ROWS(3, 73), FORWARD)},
+    {"prime=2", FFT_PARAMS(ROWS(3, 73), FORWARD)},
+    {"staging=1024 exchange=1", FFT_PARAMS(ROWS(3, 6, 40), REAL)},
+    {"staging=1 fill=4096", FFT_PARAMS(ROWS(70, 12), REAL)},
+    {"tile=256 run=16", FFT_PARAMS(ROWS(2, 9000), FORWARD)},
+    /* As for lengths past 2^28. */
+    {"wide=1 tile=256", FFT_PARAMS(ROWS(3, 1200), REAL)},
+    {"wide=1 tile=256", FFT_PARAMS(ROWS(3, 167), FORWARD)},
+    {"wide=1", FFT_PARAMS(ROWS(3, 11), REAL, .kinds = {FFT_DST1}, FORWARD)},
+};
+
+static void listed(size_t row)
+{
+    check_in_style(styled[row].params, styled[row].style, row % 2);
+}
+
+static void at_random(size_t row)
+{
+    static const struct {
+        const char *name;
+        int values[4];
+    } settings[] = {
+        {"points", {4, 12, 16, 32}}, {"tile", {256, 1024, 4096}},
+        {"fill", {1, 512, 8192}},    {"run", {8, 32, 128}},
+        {"exchange", {1, 2}},        {"twiddles", {1, 2}},
+        {"prime", {1, 2}},           {"staging", {1, 1024}},
+        {"registers", {1, 2}},       {"wide", {1}},
+    };
+    seed_random(row);
+    bytes style = {0};
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        bytes_print(&style, " %s=%d", settings[i].name,
+                    ONE_IN(3) ? 0 : settings[i].values[random_below(4)]);
+    check_in_style(random_fft_problem(30000), own(OWNED_MEMORY, style.data), random_below(4));
+}
+
+static void unknown_settings_are_skipped(size_t row)
+{
+    native_style style = {0};
+    style_read(" later=3 points=16  tile=-5 run=99999999999 fill= prime=2", &style);
+    bytes text = {0};
+    style_print(&style, &text);
+    assert_string_equal(own(OWNED_MEMORY, text.data), " points=16 prime=2");
+}
+
+const test_case fft_styles_tests[] = {
+    TEST(listed, COUNT_OF(styled)),
+    TEST(at_random, 600, SLOW),
+    TEST(unknown_settings_are_skipped, 0, NO_DEVICE),
+    {0},
+};
