@@ -14,7 +14,7 @@ static void print_device(const gpu_device_info *info)
     printf("  memory        %" PRIu64 " MiB, buffers up to %" PRIu64 " MiB\n",
            info->memory_bytes / MIB, info->max_buffer_bytes / MIB);
     printf("  groups        %u threads, %u KiB shared, subgroups of %u\n  capabilities ",
-           info->max_group_threads, info->max_shared_bytes / 1024, info->subgroup_size);
+           info->max_group_threads, info->max_large_shared_bytes / 1024, info->subgroup_size);
     for (uint64_t bit = 1; gpu_capability_name(bit); bit <<= 1)
         if (info->capabilities & bit)
             printf(" %s", gpu_capability_name(bit));

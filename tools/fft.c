@@ -148,7 +148,7 @@ int run_fft(int argc, char **argv)
         {"norm", "NAME", "backward (the default), ortho, forward or none", &given.norm},
         {"single", NULL, "compute in single precision whatever the input's type", &given.single},
         {"device", "SELECTOR", "such as cuda, vulkan or vulkan:radeon", &given.device},
-        {"engine", "NAME", "auto (the default), vendor, vkfft or cufft", &given.engine},
+        {"engine", "NAME", "auto (the default), native, vendor, vkfft or cufft", &given.engine},
         {0},
     };
     char **paths = parse_arguments(

@@ -55,16 +55,16 @@ static gpu_status read_types(const gpu_device *device, const fft_params *params,
     gpu_dtype signal = params->signal.dtype ? params->signal.dtype : GPU_C64;
     GPU_TRY(check_type(signal, "signal"));
     problem->half_axis = dtype_is_complex(signal) ? -1 : last_axis;
-    bool complex = dtype_is_complex(signal) || last_axis >= 0;
+    bool is_complex = dtype_is_complex(signal) || last_axis >= 0;
     gpu_dtype part = is_integer(signal) ? GPU_F32 : dtype_part(signal);
     gpu_dtype spectrum = params->spectrum.dtype ? params->spectrum.dtype
-                         : complex              ? dtype_complex(part)
+                         : is_complex           ? dtype_complex(part)
                                                 : part;
     GPU_TRY(check_type(spectrum, "spectrum"));
-    if (dtype_is_complex(spectrum) != complex)
+    if (dtype_is_complex(spectrum) != is_complex)
         return gpu_fail(
             GPU_ERR_INVALID, "fft: the spectrum's type is %s; this transform of %s is %s",
-            gpu_dtype_name(spectrum), gpu_dtype_name(signal), complex ? "complex" : "real");
+            gpu_dtype_name(spectrum), gpu_dtype_name(signal), is_complex ? "complex" : "real");
     problem->sides[SIGNAL].dtype = signal;
     problem->sides[SPECTRUM].dtype = spectrum;
     bool f64 = dtype_part(signal) == GPU_F64 || dtype_part(spectrum) == GPU_F64;

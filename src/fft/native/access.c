@@ -91,7 +91,7 @@ static void descend(writer *out, const port *end, site where, bool writing, site
 
 static const char *complex_of(writer *out, const char *real, const char *imag)
 {
-    return phrase(out, "%s(%s, %s)", out->complex, real, imag ? imag : real_literal(out, 0));
+    return phrase(out, "%s(%s, %s)", out->pair, real, imag ? imag : real_literal(out, 0));
 }
 
 /* `kind` is "" or "fixed_", which only the full-width types have. */
@@ -105,7 +105,7 @@ static const char *load_value(writer *out, gpu_dtype dtype, const char *kind, co
         return complex_of(
             out, phrase(out, "load_%s%s(%s, %s)", full_width ? kind : "", name, address, at), NULL);
     if (full_width)
-        return phrase(out, "%s(load_%s%sx2(%s, %s))", out->complex, kind, name, address, at);
+        return phrase(out, "%s(load_%s%sx2(%s, %s))", out->pair, kind, name, address, at);
     return complex_of(out, phrase(out, "load_%s(%s, 2l * (%s))", name, address, at),
                       phrase(out, "load_%s(%s, 2l * (%s) + 1l)", name, address, at));
 }
@@ -114,8 +114,8 @@ const char *if_live(writer *out, const site *where, const char *stem, const char
 {
     if (where->live)
         value =
-            phrase(out, "%s ? %s : %s(%s)", where->live, value, out->complex, real_literal(out, 0));
-    return let(out, out->complex, stem, "%s", value);
+            phrase(out, "%s ? %s : %s(%s)", where->live, value, out->pair, real_literal(out, 0));
+    return let(out, out->pair, stem, "%s", value);
 }
 
 static const char *multiply(writer *out, const site *where, const char *value)
@@ -132,8 +132,8 @@ static const char *multiply(writer *out, const site *where, const char *value)
                                             phrase(out, "params.%s_factors", where->name),
                                             or_zero(out, at, "int64_t")));
     if (dtype_is_complex(memory->multiplier))
-        return let(out, out->complex, "x", "fft_mul(%s, %s)", value, factor);
-    return let(out, out->complex, "x", "%s * %s.x", value, factor);
+        return let(out, out->pair, "x", "fft_mul(%s, %s)", value, factor);
+    return let(out, out->pair, "x", "%s * %s.x", value, factor);
 }
 
 /* The caller's function is told its place in the whole batch, whichever part is being run. */
@@ -154,10 +154,10 @@ void write_function_call(writer *out, const array *memory, bool writing)
     bool real = !dtype_is_complex(memory->dtype);
     if (writing)
         line(out, "void fft_call_store(fft_site fft_at, %s fft_x) { %s(fft_at, fft_x%s); }",
-             out->complex, memory->store, real ? ".x" : "");
+             out->pair, memory->store, real ? ".x" : "");
     else
         line(out, "%s fft_call_load(fft_site fft_at) { %s fft_x = %s(fft_at); return %s; }",
-             out->complex, real ? out->real : out->complex, memory->load,
+             out->pair, real ? out->real : out->pair, memory->load,
              real ? complex_of(out, "fft_x", NULL) : "fft_x");
 }
 
@@ -227,8 +227,7 @@ static void write_array(writer *out, const site *where, const char *value)
 
 static const char *apply(writer *out, const layer *one, const site *where, const char *value)
 {
-    return one->apply ? let(out, out->complex, "x", "%s", one->apply(out, one, where, value))
-                      : value;
+    return one->apply ? let(out, out->pair, "x", "%s", one->apply(out, one, where, value)) : value;
 }
 
 const char *port_read(writer *out, const port *end, site where)
@@ -261,7 +260,7 @@ static const char *multiply_parts(writer *out, const layer *self, const site *wh
     static const char *const factors[][2] = {
         {"1", "direction"}, {"scale", "scale * direction"}, {"scale", "scale"}, {"1", "-1"}};
     const char *const *parts = factors[self->settings[FACTOR_KIND]];
-    return phrase(out, "%s * %s(%s, %s)", value, out->complex, parts[0], parts[1]);
+    return phrase(out, "%s * %s(%s, %s)", value, out->pair, parts[0], parts[1]);
 }
 
 const layer sign_layer = {-1, .apply = multiply_parts, .settings = {0}};

@@ -17,7 +17,7 @@ double butterfly_work(int radix)
 /* `value` times exp(-2 pi i power / order). Multiples of an eighth of a turn cost less. */
 static const char *turn(writer *out, const char *value, int power, int order)
 {
-    const char *type = out->complex;
+    const char *type = out->pair;
     if (8 * power % order) {
         complex_value root = unit_root(order, power);
         return let(out, type, "t", "fft_mul(%s, %s(%s, %s))", value, type,
@@ -35,7 +35,7 @@ static const char *turn(writer *out, const char *value, int power, int order)
 /* Inputs n and p - n meet each root as a sum and a difference, so the factors are real. */
 static void odd_prime(writer *out, int prime, const char **values)
 {
-    const char *type = out->complex, *first = values[0], *total = first;
+    const char *type = out->pair, *first = values[0], *total = first;
     const char *sums[MAX_PRIME], *differences[MAX_PRIME];
     for (int n = 1; 2 * n < prime; n++) {
         sums[n] = let(out, type, "t", "%s + %s", values[n], values[prime - n]);
@@ -64,8 +64,8 @@ static void transform(writer *out, int length, const char **values) /* NOLINT(mi
 {
     int prime = (int)smallest_factor(length), rows = prime;
     if (length == 2) {
-        const char *sum = let(out, out->complex, "t", "%s + %s", values[0], values[1]);
-        values[1] = let(out, out->complex, "t", "%s - %s", values[0], values[1]);
+        const char *sum = let(out, out->pair, "t", "%s + %s", values[0], values[1]);
+        values[1] = let(out, out->pair, "t", "%s - %s", values[0], values[1]);
         values[0] = sum;
         return;
     }
@@ -96,7 +96,7 @@ static void transform(writer *out, int length, const char **values) /* NOLINT(mi
 
 void write_butterfly(writer *out, int radix)
 {
-    open_block(out, "void fft_dft%d(INOUT_ARRAY(%s, x, %d))", radix, out->complex, radix);
+    open_block(out, "void fft_dft%d(INOUT_ARRAY(%s, x, %d))", radix, out->pair, radix);
     const char *values[MAX_PRIME] = {0};
     for (int n = 0; n < radix; n++)
         values[n] = phrase(out, "x[%d]", n);

@@ -69,9 +69,9 @@ void write_exchange(writer *out, const tile *plan, int reader)
     const phase *to = &plan->phases[reader];
     exchange move = {out, plan, reader, &to->arrival};
     if (!to->stays)
-        line(out, "%s v%d[%d][%d];", out->complex, reader, to->slots, to->radix);
+        line(out, "%s v%d[%d][%d];", out->pair, reader, to->slots, to->radix);
     if (to->mirrored)
-        line(out, "%s mirror[%d][%d];", out->complex, to->slots, to->radix);
+        line(out, "%s mirror[%d][%d];", out->pair, to->slots, to->radix);
     for (int turn = 0; turn <= plan->by_parts; turn++) {
         const char *part = !plan->by_parts ? "" : turn ? ".y" : ".x";
         if (move.places->chunks > 1)

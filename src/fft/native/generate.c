@@ -18,7 +18,7 @@ static void write_summary(writer *out, const tile *plan)
 
 static void write_helpers(writer *out, const tile *plan)
 {
-    const char *type = out->complex;
+    const char *type = out->pair;
     line(out, "%s fft_mul(%s a, %s b) { return %s(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }",
          type, type, type, type);
     line(out, "%s fft_conj(%s a) { return %s(a.x, -a.y); }", type, type, type);
@@ -61,7 +61,7 @@ static void write_stores(writer *out, const tile *plan, bool paired)
     first.paired = paired;
     open_unrolled(out, "r", at.now->radix);
     site where = register_site(&at, TARGET, first);
-    const char *value = let(out, out->complex, "x", "%s[r]", at.values);
+    const char *value = let(out, out->pair, "x", "%s[r]", at.values);
     if (work->nest.packed < 0)
         port_write(out, &work->ports[TARGET], where, value);
     else if (work->reversed)
@@ -95,7 +95,7 @@ static void write_centre(const cursor *at)
 {
     writer *out = at->out;
     const pass *work = at->plan->work;
-    const char *sum = work->rader_prime ? let(out, out->complex, "sum", "%s[0]", at->values) : NULL;
+    const char *sum = work->rader_prime ? let(out, out->pair, "sum", "%s[0]", at->values) : NULL;
     site first = slot_site(at, FILTER);
     open_unrolled(out, "r", at->now->radix);
     const char *factor = port_read(out, &work->ports[FILTER], register_site(at, FILTER, first));
@@ -154,7 +154,7 @@ void write_kernel(writer *out, const tile *plan, const char *functions)
     line(out, "%s scale = %s, direction = %s(params.direction);", out->real,
          out->f64 ? "f64_from_bits(params.scale)" : "f32_from_bits(uint(params.scale))", out->real);
     write_origins(out, plan->work);
-    line(out, "%s v0[%d][%d];", out->complex, plan->phases[0].slots, plan->phases[0].radix);
+    line(out, "%s v0[%d][%d];", out->pair, plan->phases[0].slots, plan->phases[0].radix);
     write_transfer(out, plan, SOURCE);
     if (plan->work->nest.packed >= 0 && plan->work->reversed)
         write_nyquist_loads(out, plan);

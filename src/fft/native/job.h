@@ -81,9 +81,9 @@ array scratch_array(sequence *steps, place slot, gpu_dtype dtype, const int64_t 
  * multiplier. */
 bool can_hold(const array *memory, gpu_dtype dtype, const int64_t shape[MAX_AXES], array *plain);
 
-static inline gpu_dtype complex_type(const machine *device)
+static inline gpu_dtype complex_type(const machine *model)
 {
-    return device->f64 ? GPU_C128 : GPU_C64;
+    return model->f64 ? GPU_C128 : GPU_C64;
 }
 
 #endif

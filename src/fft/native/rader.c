@@ -76,7 +76,7 @@ void write_rader_centre(const cursor *at, const char *sum)
     const char *first = port_read(out, &work->ports[SOURCE], sites[SOURCE]);
     line(out, "%s[0] += fft_conj(%s);", at->values, first);
     port_write(out, &work->ports[TARGET], sites[TARGET],
-               let(out, out->complex, "x", "fft_conj(%s + %s)", first, sum));
+               let(out, out->pair, "x", "fft_conj(%s + %s)", first, sum));
     close_block(out);
 }
 

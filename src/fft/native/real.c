@@ -47,7 +47,7 @@ const char *read_real_pair(const cursor *at, site where)
     if (where.paired)
         return first;
     const char *second = port_read(at->out, source, second_of_pair(at, SOURCE, where));
-    return phrase(at->out, "%s(%s.x, %s.x)", at->out->complex, first, second);
+    return phrase(at->out, "%s(%s.x, %s.x)", at->out->pair, first, second);
 }
 
 void write_real_pair(const cursor *at, site where, const char *value)
@@ -56,7 +56,7 @@ void write_real_pair(const cursor *at, site where, const char *value)
     port_write(at->out, target, where, value);
     if (!where.paired)
         port_write(at->out, target, second_of_pair(at, TARGET, where),
-                   let(at->out, at->out->complex, "x", "fft_turn(%s)", value));
+                   let(at->out, at->out->pair, "x", "fft_turn(%s)", value));
 }
 
 /* Only the first register of its own loop can hold index zero, which the compiler is told. */
@@ -103,7 +103,7 @@ void write_nyquist_loads(writer *out, const tile *plan)
 {
     const loop_nest *nest = &plan->work->nest;
     const port *source = &plan->work->ports[SOURCE];
-    line(out, "%s nyquist[%d];", out->complex, plan->phases[1].slots);
+    line(out, "%s nyquist[%d];", out->pair, plan->phases[1].slots);
     cursor at = open_slots(out, plan, 1, FOR_LOADS);
     line(out, "const int r = 0;");
     open_block(out, "if (%s)", is_zero(&at, nest->packed, TIME));
@@ -127,7 +127,7 @@ void write_packing(const cursor *at)
 {
     writer *out = at->out;
     open_unrolled(out, "r", at->now->radix);
-    line(out, "%s own = %s[r], other = fft_conj(mirror[slot][r]);", out->complex, at->values);
+    line(out, "%s own = %s[r], other = fft_conj(mirror[slot][r]);", out->pair, at->values);
     open_block(out, "if (%s)", is_zero(at, at->plan->work->nest.packed, TIME));
     line(out, "own = %s;", hermitian_part(out, "own", "mirror[slot][r]"));
     line(out, "other = nyquist[slot];");
@@ -143,17 +143,16 @@ void write_half_spectrum(const cursor *at, site where, const char *value, const 
     const loop_nest *nest = &at->plan->work->nest;
     const port *target = &at->plan->work->ports[TARGET];
     const char *half = real_literal(out, 0.5);
-    const char *even =
-        let(out, out->complex, "even", "(%s + fft_conj(%s)) * %s", value, mirror, half);
+    const char *even = let(out, out->pair, "even", "(%s + fft_conj(%s)) * %s", value, mirror, half);
     const char *odd =
-        let(out, out->complex, "odd", "fft_turn(%s - fft_conj(%s)) * %s", value, mirror, half);
+        let(out, out->pair, "odd", "fft_turn(%s - fft_conj(%s)) * %s", value, mirror, half);
     port_write(out, target, where,
-               let(out, out->complex, "x", "%s + fft_mul(%s, %s)", even, odd,
+               let(out, out->pair, "x", "%s + fft_mul(%s, %s)", even, odd,
                    packing_twiddle(at, FREQUENCY)));
     open_block(out, "if (%s)", is_zero(at, nest->packed, FREQUENCY));
     site last = step_along(at, TARGET, where, nest->packed,
                            phrase(out, "%d", nest->loops[nest->packed].width));
-    port_write(out, target, last, let(out, out->complex, "x", "%s - %s", even, odd));
+    port_write(out, target, last, let(out, out->pair, "x", "%s - %s", even, odd));
     close_block(out);
 }
 

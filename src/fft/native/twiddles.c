@@ -18,14 +18,14 @@ static void write_products(const cursor *at, int count, bool shifted)
     open_block(out, "UNROLL for (int r = %d; r < %d; r++)", !shifted, at->now->radix);
     line(out, "int high = r / %d, low = r - high * %d;", count, count);
     line(out, "%s twiddle = low == 0 ? coarse[high] : %sfft_mul(coarse[high], fine[low]);",
-         out->complex, shifted ? "" : "high == 0 ? fine[low] : ");
+         out->pair, shifted ? "" : "high == 0 ? fine[low] : ");
     line(out, "%s[r] = fft_mul(%s[r], twiddle);", at->values, at->values);
     close_block(out);
 }
 
 static void declare_powers(const cursor *at, int count)
 {
-    line(at->out, "%s fine[%d], coarse[%d];", at->out->complex, count,
+    line(at->out, "%s fine[%d], coarse[%d];", at->out->pair, count,
          (at->now->radix - 1) / count + 1);
 }
 

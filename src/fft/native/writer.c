@@ -10,7 +10,7 @@ writer writer_start(bool f64, bool wide, struct table_store *tables)
 {
     return (writer){.f64 = f64,
                     .real = f64 ? "double" : "float",
-                    .complex = f64 ? "dvec2" : "vec2",
+                    .pair = f64 ? "dvec2" : "vec2",
                     .suffix = f64 ? "f64" : "f32",
                     .wide = wide,
                     .index = wide ? "int64_t" : "int",

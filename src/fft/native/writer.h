@@ -12,10 +12,10 @@ typedef struct writer {
     int depth;
     int names;
     bool f64;
-    const char *real, *complex; /* The arithmetic's types. */
-    const char *suffix;         /* Of its loads and stores, such as "f32". */
-    bool wide;                  /* An index along an axis needs 64 bits. */
-    const char *index;          /* Its type. */
+    const char *real, *pair; /* The arithmetic's types. */
+    const char *suffix;      /* Of its loads and stores, such as "f32". */
+    bool wide;               /* An index along an axis needs 64 bits. */
+    const char *index;       /* Its type. */
     struct table_store *tables;
 } writer;
 
