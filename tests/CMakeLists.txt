@@ -51,7 +51,7 @@ tandem_test(nvrtc-sweeps COMMAND tandem-tests --device none --slow LABELS slow)
 foreach(backend IN ITEMS cuda vulkan)
     set(suite tandem-tests --device ${backend})
     tandem_test(${backend}-runtime COMMAND ${suite} --filter "!(fft_*)")
-    foreach(group IN ITEMS shapes lengths layouts kinds storage random cases large functions
+    foreach(group IN ITEMS shapes lengths layouts kinds storage random cases functions
                            convolution plans planner styles refusals)
         tandem_test(${backend}-fft-${group} COMMAND ${suite} --filter "fft_${group}*")
     endforeach()
@@ -74,6 +74,7 @@ if(have_cuda)
     tandem_test(fake-cuda-sharing COMMAND tandem-tests --device vulkan:llvmpipe
                 --filter "@(share*|adopt_vulkan)/*" ENVIRONMENT LD_LIBRARY_PATH=${folder})
     tandem_test(fake-cuda-alone COMMAND tandem-tests --device vulkan:llvmpipe --alone
+                --filter "!(fft_*)"
                 ENVIRONMENT LD_LIBRARY_PATH=${folder})
     tandem_test(fake-cuda-adoption COMMAND tandem-tests --device cuda:1 --filter "adopt_cuda/*"
                 ENVIRONMENT LD_LIBRARY_PATH=${folder})

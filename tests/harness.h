@@ -17,7 +17,7 @@
 typedef enum test_flags {
     SLOW = 1,      /* Runs only with --slow. */
     NO_DEVICE = 2, /* Runs only with --device none. */
-    ALONE = 4,     /* Runs only with --alone, as it watches the whole card's memory. */
+    ALONE = 4,     /* Runs only with --alone, as it watches or fills the card's memory. */
     /* A test runs once for each of these that it has, with $TANDEM_FFT_ENGINE set to match. */
     ON_AUTO = 8,
     ON_NATIVE = 16,

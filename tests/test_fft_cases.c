@@ -246,6 +246,8 @@ static void nan_stays_in_its_own_transform(size_t row)
         return;
     fft_plan *plan = new_plan(params);
     fft_plan_info info = info_of_plan(plan);
+    skip_unless(strcmp(info.engine, "cufft") != 0 || params->shape[1] != 19683,
+                "an engine that does not pack long odd rows in pairs");
     size_t counts[] = {info.signal_bytes / sizeof(float[4]),
                        info.spectrum_bytes / sizeof(float[4])};
     for (fft_direction direction = FFT_FORWARD; direction <= FFT_INVERSE; direction++) {

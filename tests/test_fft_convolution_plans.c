@@ -170,7 +170,25 @@ static void bad_executions(size_t row)
             GPU_ERR_INVALID, "another device");
 }
 
+/* The taps that meet the input are those around 2^31. */
+static void filter_past_32_bits(size_t row)
+{
+    const float ones[8] = {1, 1, 1, 1, 1, 1, 1, 1};
+    fft_convolution *plan = new_convolution(&(fft_convolution_params)FFT_CONVOLUTION_PARAMS(
+        SHAPE(8), .filter_shape = {INT64_C(1) << 32}, .filter_strides = LIST(0), .mode = FFT_SAME,
+        .dtype = GPU_F32));
+    gpu_buffer *input = new_buffer(sizeof ones, ones), *output = new_zeros(sizeof ones);
+    OK(fft_convolve(stream, plan,
+                    &(fft_convolution_buffers)FFT_CONVOLUTION_BUFFERS(.input = {input},
+                                                                      .filter = {input},
+                                                                      .output = {output})));
+    const float *sums = read_all(stream, output);
+    for (int i = 0; i < 8; i++)
+        assert_float_equal(sums[i], 8, 1e-5);
+}
+
 const test_case fft_convolution_plans_tests[] = {
+    TEST(filter_past_32_bits, 0),
     TEST(prepared_stands_in_for_the_filter, COUNT_OF(problems), ON_LIMITED),
     TEST(workspace_limit_is_honoured, 2, ON_LIMITED),
     TEST(dry_run_and_graph, 2, ON_LIMITED),

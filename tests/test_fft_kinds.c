@@ -23,6 +23,8 @@ static const fft_params problems[] = {
     FFT_PARAMS(ROWS(3, 1024), .kinds = {FFT_DCT1}, .signal = {GPU_F64}, FORWARD),
     FFT_PARAMS(ROWS(2, 20000), .kinds = {FFT_DCT2}, REAL, .in_place = true),
     FFT_PARAMS(SHAPE(16383, 2), AXES(0), .kinds = {FFT_DST1}, REAL, FORWARD),
+    /* Its convolution is twice as long as its twiddles' table. */
+    FFT_PARAMS(ROWS(3, 2039), .kinds = {FFT_DCT2}, REAL, INVERSE),
     /* Complex signals. */
     FFT_PARAMS(ROWS(3, 24), .kinds = {FFT_DCT3}, .norm = FFT_NORM_ORTHO, FORWARD),
     FFT_PARAMS(ROWS(2, 9, 10), .kinds = {FFT_DFT, FFT_DST2}, .signal = {.split = true}, INVERSE),

@@ -90,7 +90,7 @@ static void one_long_transform(size_t row)
 }
 
 const test_case fft_large_tests[] = {
-    CASE(last_row_of_a_large_batch, COUNT_OF(large_batches)),
-    CASE(one_long_transform, COUNT_OF(long_transforms)),
+    TEST(last_row_of_a_large_batch, COUNT_OF(large_batches), ON_AUTO | ON_VENDOR | ALONE),
+    TEST(one_long_transform, COUNT_OF(long_transforms), ON_AUTO | ON_VENDOR | ALONE),
     {0},
 };

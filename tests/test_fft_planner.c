@@ -1,6 +1,9 @@
 /* What the planner promises: few passes, bounded workspace, and no work done twice. */
 #include "fft_check.h"
 
+#include "fft/native/job.h"
+#include "fft/tuning.h"
+
 #include "core/os.h"
 
 #include <unistd.h>
@@ -41,9 +44,9 @@ static size_t checked_workspace(const fft_plan *plan, fft_direction direction)
 
 /* On the weak device, none of them can do without workspace. */
 static const fft_params hungry_batches[] = {
-    FFT_PARAMS(ROWS(23, 2039), FORWARD),
+    FFT_PARAMS(ROWS(23, 2087), FORWARD),
     FFT_PARAMS(ROWS(23, 80, 128), REAL, INVERSE),
-    FFT_PARAMS(SHAPE(5, 2039, 7), AXES(1), .in_place = true, INVERSE),
+    FFT_PARAMS(SHAPE(5, 2087, 7), AXES(1), .in_place = true, INVERSE),
     FFT_PARAMS(ROWS(23, 8192),
                .signal = {GPU_C32, .multiplier = GPU_F32, .multiplier_strides = LIST(8192, 1)},
                FORWARD),
@@ -73,6 +76,34 @@ static void workspace_limit_is_honoured(size_t row)
     assert_in_range(workspace, 1, params.workspace_limit);
     check_fft_plan(plan, &params, 0, NULL);
     assert_int_equal(info_of_stream(stream).scratch_needed, workspace);
+}
+
+static void batch_axes_are_parted_as_one(size_t row)
+{
+    fft_params params = FFT_PARAMS(SHAPE(3, 4, 8192), AXES(2), .in_place = true, FORWARD,
+                                   .workspace_limit = sizeof(float[8192][2]));
+    check_fft(&params, 0);
+}
+
+/* Each has more divisors than a search could try. */
+static void highly_composite_lengths_are_cut_quickly(size_t row)
+{
+    static const int64_t lengths[] = {1396755360, 1470268800, 963761198400};
+    static const gpu_device hopper = {.info = {.max_group_threads = 1024,
+                                               .max_group_size = {1024},
+                                               .max_large_shared_bytes = 227 * KIB}};
+    machine model = describe_machine(&hopper, false, &(native_style){0});
+    job work = empty_job(JOB_TRANSFORM);
+    work.axis_mask = 1;
+    work.shape[0] = lengths[row];
+    for (port_index end = SOURCE; end <= TARGET; end++)
+        work.ports[end].memory = dense_array(PLACE_INPUT, GPU_C64, work.shape, &(array){0});
+    partition cuts = cut_job(&model, &work, 1, MAX_PASSES);
+    assert_in_range(cuts.count, 3, 5);
+    int64_t product = 1;
+    for (int index = 0; index < cuts.count; index++)
+        product *= cuts.factors[index][0];
+    assert_int_equal(product, lengths[row]);
 }
 
 static const char *path_in(const char *folder, const char *name, char path[PATH_CAPACITY])
@@ -150,7 +181,41 @@ static void tuning_is_remembered(size_t row)
     check_fft(&params, 0);
 }
 
+#define KEEP_FUNCTION                                                                              \
+    "void keep(fft_site site, vec2 x) { store_f32x2(site.user[0], site.element, x); }"
+
+static void unfit_tuning_is_set_aside(size_t row)
+{
+    start_afresh();
+    fft_params params = FFT_PARAMS(ROWS(2, 1024), FORWARD, .spectrum = {.store = "keep"},
+                                   .functions = KEEP_FUNCTION);
+    OK(tuning_remember(device,
+                       "native forward batch:2,dft:1024 side c64 2:1024,1024:1 side c64 "
+                       "2:1024,1024:1 store norm 0",
+                       "native native tile=256"));
+    assert_int_equal(cost_of_plan(new_plan(&params), FFT_FORWARD).passes, 2);
+    OK(tuning_remember(device,
+                       "native forward batch:2,dft:1024 side c64 2:1024,1024:1 side c64 "
+                       "2:1024,1024:1 store norm 0 limit 1",
+                       "native native tile=256"));
+    params.workspace_limit = 1;
+    assert_int_equal(cost_of_plan(new_plan(&params), FFT_FORWARD).passes, 1);
+}
+
+/* The function makes its side far larger than any buffer. */
+static void what_cannot_be_timed_is_still_planned(size_t row)
+{
+    fft_params params =
+        FFT_PARAMS(ROWS(2, 16), FORWARD, .tune = true, .functions = KEEP_FUNCTION,
+                   .spectrum = {.store = "keep", .strides = LIST(INT64_C(1) << 50, 1)});
+    assert_int_equal(cost_of_plan(new_plan(&params), FFT_FORWARD).passes, 1);
+}
+
 const test_case fft_planner_tests[] = {
+    TEST(batch_axes_are_parted_as_one, 0, ON_LIMITED),
+    TEST(highly_composite_lengths_are_cut_quickly, 3, NO_DEVICE),
+    TEST(unfit_tuning_is_set_aside, 0, ON_NATIVE),
+    TEST(what_cannot_be_timed_is_still_planned, 0, ON_NATIVE),
     TEST(takes_one_pass, COUNT_OF(single_passes), ON_NATIVE),
     TEST(workspace_is_within_the_data, COUNT_OF(hungry_batches), ON_LIMITED),
     TEST(workspace_limit_is_honoured, 2 * COUNT_OF(hungry_batches), ON_LIMITED),

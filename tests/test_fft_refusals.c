@@ -150,6 +150,16 @@ static void bad_executions(size_t row)
             "another device");
 }
 
+static void multiplier_in_an_input_that_may_be_spoiled(size_t row)
+{
+    fft_plan *plan =
+        new_plan(&(fft_params)FFT_PARAMS(EIGHT, .spectrum = {.multiplier = GPU_C64},
+                                         .only = FFT_FORWARD, .may_overwrite_input = true));
+    gpu_buffer *data = new_zeros(128);
+    fft_buffers buffers = FFT_BUFFERS(AT(64), .output_multiplier = {data});
+    REFUSED(fft_execute(stream, plan, FFT_FORWARD, &buffers), GPU_ERR_INVALID, "overlaps");
+}
+
 static void bad_fused_executions(size_t row)
 {
     const void *contents = random_bytes(256);
@@ -193,6 +203,7 @@ static void in_place_real_needs_its_padding(size_t row)
 }
 
 const test_case fft_refusals_tests[] = {
+    TEST(multiplier_in_an_input_that_may_be_spoiled, 0),
     TEST(bad_plan, COUNT_OF(bad_plans)),
     TEST(engines, 0),
     CASE(no_f64, 0),

@@ -153,9 +153,9 @@ static void the_other_side_cannot_compute(size_t row)
     pass_from(&both, 0, away);
 
     /* This plan starts by zeroing its padding, and needs scratch. */
-    fft_plan *plan = new_plan(&(fft_params)FFT_PARAMS(.rank = 1, .shape = {64},
-                                                      .signal = {.extents = (int64_t[]){30}},
-                                                      .spectrum = {.strides = (int64_t[]){-1}}));
+    fft_plan *plan = new_plan(
+        &(fft_params)FFT_PARAMS(.rank = 1, .shape = {64}, .signal = {.extents = (int64_t[]){30}},
+                                .spectrum = {.strides = (int64_t[]){-1}}, .engine = "vendor"));
     fft_buffers places = FFT_BUFFERS(.input = away, .output = sevens, .output_offset = 504);
     NOT_OWNED(fft_execute(stream, plan, FFT_FORWARD, &places));
     OK(fft_execute(new_stream(&(gpu_stream_params)GPU_STREAM_PARAMS(.dry_run = true)), plan,

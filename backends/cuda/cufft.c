@@ -228,19 +228,19 @@ static gpu_status make_plan(gpu_device *device, const dense_problem *problem, de
 }
 
 /* cuFFT has single kernels for rows that are a little too large for a native tile, and its
- * butterflies of 7 and more are quicker where a length is made of nothing else. */
+ * butterflies of 7 to 17 are quicker where a length is made of nothing else. Real transforms are
+ * never left to it, as it packs some in pairs, where each can spoil the other. */
 static bool outruns_native(const gpu_device *device, const dense_problem *problem)
 {
-    int64_t length = problem->lengths[0], prime = largest_factor(length), rest = length;
-    uint64_t size = (uint64_t)length * (problem->f64 ? 8 : 4) * (problem->real ? 1 : 2);
-    if (problem->rank > 1 || device->info.max_large_shared_bytes < 128 * KIB)
+    int64_t prime = largest_factor(problem->lengths[0]), rest = problem->lengths[0];
+    uint64_t size = dense_bytes(problem, false);
+    if (problem->rank > 1 || problem->real || device->info.max_large_shared_bytes < 128 * KIB)
         return false;
     if (size > 128 * KIB && size <= 256 * KIB)
         return prime <= 5;
     while (rest % prime == 0)
         rest /= prime;
-    return !problem->real && rest == 1 && prime >= 7 && prime <= 17 && size > 16 * KIB &&
-           size <= 64 * KIB;
+    return rest == 1 && prime >= 7 && prime <= 17 && size > 16 * KIB && size <= 64 * KIB;
 }
 
 const fft_library cufft_library = {

@@ -99,10 +99,11 @@ static gpu_status check_places(const gpu_stream *stream, const fft_problem *prob
     for (place written = PLACE_OUTPUT; written <= PLACE_OUTPUT_IMAG; written++)
         for (place other = PLACE_INPUT; other < PLACE_USER && places[written].buffer; other++)
             GPU_TRY(check_pair(problem, direction, places, other, written));
-    /* In place, the input's bytes may hold what lies between two passes. */
-    for (place other = PLACE_INPUT_MULTIPLIER; other < PLACE_USER && problem->in_place;
-         other += PLACE_OUTPUT)
-        GPU_TRY(check_pair(problem, direction, places, other, PLACE_INPUT));
+    /* The input's bytes may come to hold what lies between two passes. */
+    if (problem->in_place || problem->may_overwrite_input) {
+        GPU_TRY(check_pair(problem, direction, places, PLACE_INPUT_MULTIPLIER, PLACE_INPUT));
+        GPU_TRY(check_pair(problem, direction, places, PLACE_OUTPUT_MULTIPLIER, PLACE_INPUT));
+    }
     /* Launches check these too, but by then an earlier one would have run. */
     for (int i = 0; i < FFT_USER_BUFFERS; i++)
         if (places[PLACE_USER + i].buffer)

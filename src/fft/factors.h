@@ -9,7 +9,8 @@
 
 int64_t smallest_factor(int64_t number);
 
-/* The largest prime factor; 1 for 1. Past MAX_PRIME it may be a product of such primes. */
+/* The largest prime factor; 1 for 1. Factors past MAX_PRIME are not told apart: it gives their
+ * product. */
 int64_t largest_factor(int64_t number);
 
 #endif

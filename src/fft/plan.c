@@ -94,17 +94,32 @@ gpu_status create_plan(gpu_device *device, const fft_problem *problem, const pla
     return status;
 }
 
+/* A remembered style may have come from other limits, or from a sample with less need of workspace.
+ */
+static gpu_status create_in_any_style(gpu_device *device, const fft_problem *problem,
+                                      plan_choice choice, fft_plan **out)
+{
+    const native_style by_rule = {0};
+    gpu_status status = create_plan(device, problem, &choice, out);
+    if (status == GPU_OK || status == GPU_ERR_DEVICE ||
+        memcmp(&choice.style, &by_rule, sizeof by_rule) == 0)
+        return status;
+    gpu_log(GPU_LOG_INFO, "%s; trying without the tuning", gpu_last_error());
+    choice.style = by_rule;
+    return create_plan(device, problem, &choice, out);
+}
+
 /* The engine that was chosen may be missing, or the vendor's may need too much workspace. */
 static gpu_status create_with_either(gpu_device *device, const fft_problem *problem,
                                      plan_choice choice, fft_plan **out)
 {
-    gpu_status status = create_plan(device, problem, &choice, out);
+    gpu_status status = create_in_any_style(device, problem, choice, out);
     if (status == GPU_OK || status == GPU_ERR_DEVICE)
         return status;
     if (choice.vendor_directions) {
         gpu_log(GPU_LOG_INFO, "%s; trying the native engine", gpu_last_error());
         choice.vendor_directions = 0;
-        status = create_plan(device, problem, &choice, out);
+        status = create_in_any_style(device, problem, choice, out);
     }
     if (status != GPU_ERR_UNAVAILABLE)
         return status;
@@ -136,7 +151,7 @@ static gpu_status choose_and_create(gpu_device *device, const fft_params *params
     if (wish != WISH_VENDOR)
         GPU_TRY(tuned_choice(device, &problem, params->tune, wish == WISH_NATIVE, &choice));
     return wish == WISH_AUTO ? create_with_either(device, &problem, choice, out)
-                             : create_plan(device, &problem, &choice, out);
+                             : create_in_any_style(device, &problem, choice, out);
 }
 
 gpu_status fft_plan_create(gpu_device *device, const fft_params *params, fft_plan **out)

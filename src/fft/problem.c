@@ -4,7 +4,6 @@
 #include "kernel/lint.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 static gpu_status read_axes(const fft_params *params, fft_problem *problem, int *last_axis)
@@ -238,67 +237,4 @@ gpu_status problem_from_params(const gpu_device *device, const fft_params *param
     GPU_TRY(read_sides(params, problem));
     GPU_TRY(check_functions(device, params->functions));
     return read_directions(params, problem);
-}
-
-bool sides_coincide(const fft_problem *problem)
-{
-    const gpu_tensor *signal = &problem->sides[SIGNAL].stored;
-    const gpu_tensor *spectrum = &problem->sides[SPECTRUM].stored;
-    int64_t signal_size = (int64_t)gpu_dtype_size(signal->dtype);
-    int64_t spectrum_size = (int64_t)gpu_dtype_size(spectrum->dtype);
-    /* What each index covers on either side must keep apart from what the others do. */
-    gpu_tensor joint = signal_size > spectrum_size ? *signal : *spectrum;
-    for (int axis = 0; axis < problem->rank; axis++) {
-        joint.shape[axis] = MAX(signal->shape[axis], spectrum->shape[axis]);
-        if (joint.shape[axis] == 1)
-            continue;
-        if (axis == problem->half_axis && signal->strides[axis] == 1 &&
-            spectrum->strides[axis] == 1 && spectrum_size == 2 * signal_size)
-            joint.shape[axis] = MAX((signal->shape[axis] + 1) / 2, spectrum->shape[axis]);
-        else if (signal->shape[axis] == 1 || spectrum->shape[axis] == 1
-                     ? signal->strides[axis] != spectrum->strides[axis] ||
-                           signal_size != spectrum_size
-                     : signal->strides[axis] * signal_size !=
-                           spectrum->strides[axis] * spectrum_size)
-            return false;
-    }
-    tensor_span unused;
-    return tensor_measure(&joint, "", &unused) == GPU_OK &&
-           tensor_check_distinct(&joint, "") == GPU_OK;
-}
-
-gpu_status check_fits_buffer(const gpu_device *device, uint64_t size, const char *what)
-{
-    if (size <= device->info.max_buffer_bytes)
-        return GPU_OK;
-    return gpu_fail(GPU_ERR_UNSUPPORTED,
-                    "%s: its %" PRIu64 " bytes are past the largest buffer of %s, %" PRIu64
-                    " bytes",
-                    what, size, device->info.name, device->info.max_buffer_bytes);
-}
-
-tensor_span problem_joint_span(const fft_problem *problem)
-{
-    const problem_side *signal = &problem->sides[SIGNAL], *spectrum = &problem->sides[SPECTRUM];
-    /* The shared offset must suit both types. */
-    uint64_t element =
-        MAX(gpu_dtype_size(signal->stored.dtype), gpu_dtype_size(spectrum->stored.dtype));
-    return (tensor_span){round_up(MAX(signal->span.before, spectrum->span.before), element),
-                         MAX(signal->span.after, spectrum->span.after)};
-}
-
-double problem_scale(const fft_problem *problem, fft_direction direction)
-{
-    double points = 1;
-    for (int axis = 0; axis < problem->rank; axis++) {
-        fft_kind kind = problem->kinds[axis];
-        double length = (double)problem->sides[SIGNAL].shape[axis];
-        if (problem->axis_mask >> axis & 1)
-            points *=
-                kind == FFT_DFT ? length : 2 * (length - (kind == FFT_DCT1) + (kind == FFT_DST1));
-    }
-    if (problem->norm == FFT_NORM_ORTHO)
-        return 1 / sqrt(points);
-    fft_norm scaled = direction == FFT_FORWARD ? FFT_NORM_FORWARD : FFT_NORM_BACKWARD;
-    return problem->norm == scaled ? 1 / points : 1;
 }

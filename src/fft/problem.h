@@ -65,6 +65,10 @@ static inline size_t side_data_bytes(const problem_side *side)
 /* In place, whether each transform's results land on its own inputs and on no others. */
 bool sides_coincide(const fft_problem *problem);
 
+/* The same problem, with batch axes that lie one behind the other in every array made into one. The
+ * others are left with length 1. */
+fft_problem merge_batch_axes(const fft_problem *problem);
+
 /* GPU_ERR_UNSUPPORTED if no buffer of the device holds so many bytes. */
 gpu_status check_fits_buffer(const gpu_device *device, uint64_t size, const char *what);
 

@@ -58,8 +58,9 @@ static void print_problem(const fft_problem *problem, bool native_only, bytes *t
         bytes_print(text, " limit %zu", problem->workspace_limit);
 }
 
-/* The caller's functions need the caller's buffers, so plain loads and stores stand in. */
-static fft_problem sample_of(const fft_problem *problem)
+/* The caller's functions need the caller's buffers, so plain loads and stores stand in, of the
+ * nearest type that can be written. */
+static gpu_status take_sample(const fft_problem *problem, fft_problem *out)
 {
     fft_problem sample = *problem;
     sample.functions = NULL;
@@ -75,15 +76,20 @@ static fft_problem sample_of(const fft_problem *problem)
                           : MAX(side_data_bytes(&sample.sides[SPECTRUM]) / SAMPLE_BYTES, 1);
     for (side_index index = SIGNAL; index <= SPECTRUM; index++) {
         problem_side *side = &sample.sides[index];
+        if (side->store && dtype_part(side->dtype) < GPU_F16) {
+            side->dtype = dtype_is_complex(side->dtype) ? GPU_C32 : GPU_F16;
+            side->stored.dtype = side->split ? GPU_F16 : side->dtype;
+        }
         side->load = side->store = NULL;
         side->shape[slowest] = (int64_t)ceil_div((uint64_t)side->shape[slowest], excess);
         side->stored.shape[slowest] = MIN(side->stored.shape[slowest], side->shape[slowest]);
         side->multiplier.shape[slowest] = side->stored.shape[slowest];
-        tensor_measure(&side->stored, side->name, &side->span);
+        GPU_TRY(tensor_measure(&side->stored, side->name, &side->span));
         if (side->multiplier.dtype)
-            tensor_measure(&side->multiplier, side->name, &side->multiplier_span);
+            GPU_TRY(tensor_measure(&side->multiplier, side->name, &side->multiplier_span));
     }
-    return sample;
+    *out = sample;
+    return GPU_OK;
 }
 
 typedef struct testbed {
@@ -184,9 +190,11 @@ static gpu_status search(const testbed *bed, bool may_use_vendor, plan_choice *b
             memcpy(least, times, sizeof least);
         }
     }
-    if (!may_use_vendor)
-        return GPU_OK;
-    GPU_TRY(time_choice(bed, &(plan_choice){bed->problem.directions}, times));
+    times[0] = times[1] = INFINITY;
+    if (may_use_vendor)
+        GPU_TRY(time_choice(bed, &(plan_choice){bed->problem.directions}, times));
+    if (isinf(least[0]) && isinf(times[0]))
+        return gpu_fail(GPU_ERR_UNSUPPORTED, "no candidate could be planned");
     for (fft_direction direction = FFT_FORWARD; direction <= FFT_INVERSE; direction++)
         if (times[direction_index(direction)] < WORTH * least[direction_index(direction)])
             best->vendor_directions |= direction;
@@ -220,16 +228,29 @@ static plan_choice read_choice(const char *text, bool native_only)
     return choice;
 }
 
+/* A problem that cannot be timed may still be planned, so that is no error. */
 static gpu_status tune_now(gpu_device *device, const fft_problem *problem, bool native_only,
-                           plan_choice *choice)
+                           const char *key, plan_choice *choice)
 {
-    testbed bed = {device, sample_of(problem)};
-    bool has_functions = problem->functions != NULL;
-    gpu_status status = open_testbed(&bed);
+    testbed bed = {device};
+    plan_choice best;
+    /* A vendor may pack two real transforms into one, so time alone does not choose it for those.
+     */
+    bool may_use_vendor = !native_only && !problem->functions && problem->half_axis < 0;
+    gpu_status status = take_sample(problem, &bed.problem);
     if (status == GPU_OK)
-        status = search(&bed, !native_only && !has_functions, choice);
+        status = open_testbed(&bed);
+    if (status == GPU_OK)
+        status = search(&bed, may_use_vendor, &best);
     close_testbed(&bed);
-    return status == GPU_OK ? GPU_OK : gpu_fail(status, "fft: while tuning: %s", gpu_last_error());
+    if (status == GPU_OK) {
+        *choice = best;
+        return remember(device, key, choice);
+    }
+    GPU_TRY(device_check(device));
+    gpu_log(GPU_LOG_WARNING, "fft: planned by rule, as it could not be timed: %s",
+            gpu_last_error());
+    return GPU_OK;
 }
 
 gpu_status tuned_choice(gpu_device *device, const fft_problem *problem, bool tune, bool native_only,
@@ -242,9 +263,7 @@ gpu_status tuned_choice(gpu_device *device, const fft_problem *problem, bool tun
     if (status == GPU_OK && tuning_find(device, key.data, tune, known)) {
         *choice = read_choice(known, native_only);
     } else if (status == GPU_OK && tune) {
-        status = tune_now(device, problem, native_only, choice);
-        if (status == GPU_OK)
-            status = remember(device, key.data, choice);
+        status = tune_now(device, problem, native_only, key.data, choice);
     }
     bytes_free(&key);
     return status;

@@ -252,9 +252,10 @@ static gpu_status make_chain(builder *build, const void *asked, sequence *steps)
     return GPU_OK;
 }
 
-gpu_status build_transform(builder *build, const fft_problem *problem, fft_direction direction,
+gpu_status build_transform(builder *build, const fft_problem *given, fft_direction direction,
                            sequence *steps)
 {
+    const fft_problem merged = merge_batch_axes(given), *problem = &merged;
     const gpu_tensor *input = &input_side(problem, direction)->stored;
     if (tensor_count(input) == 0)
         return GPU_OK;

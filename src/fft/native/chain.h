@@ -27,7 +27,7 @@ size_t slot_offset(const sequence *steps, int slot);
 /* An array of a tensor's layout, of which the sequence takes one part. */
 array array_of(const gpu_tensor *view, place where, const sequence *steps);
 
-gpu_status build_transform(builder *build, const fft_problem *problem, fft_direction direction,
+gpu_status build_transform(builder *build, const fft_problem *given, fft_direction direction,
                            sequence *steps);
 
 /* What the filter's spectrum takes at the start of scratch, if the caller gives it no buffer. */

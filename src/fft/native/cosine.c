@@ -35,6 +35,15 @@ static const char *is_below(writer *out, const layer *self, const site *where, i
     return phrase(out, "%s < %s", where->index[self->axis], index_literal(out, bound));
 }
 
+/* A padded convolution has indices past the end of the twiddles' table. */
+static const char *twiddle_index(writer *out, const layer *self, const site *where)
+{
+    const char *index = where->index[self->axis];
+    if (!where->live)
+        return index;
+    return let(out, out->index, "n", "%s ? %s : %s", where->live, index, index_literal(out, 0));
+}
+
 static void shuffle(writer *out, const layer *self, site *where, bool writing)
 {
     (void)writing;
@@ -55,8 +64,9 @@ static const char *shuffled_value(writer *out, const layer *self, const site *wh
                        choose(out, is_below(out, self, where, (self->length + 1) / 2), 1, -1));
     if (!fourth)
         return value;
-    return phrase(out, "fft_mul(%s, %s)", value,
-                  root_of_unity(out, 2 * self->length, self->length, where->index[self->axis]));
+    return phrase(
+        out, "fft_mul(%s, %s)", value,
+        root_of_unity(out, 2 * self->length, self->length, twiddle_index(out, self, where)));
 }
 
 static void reverse(writer *out, const layer *self, site *where, bool writing)
@@ -71,7 +81,7 @@ static void reverse(writer *out, const layer *self, site *where, bool writing)
 static const char *twiddled_value(writer *out, const layer *self, const site *where,
                                   const char *value)
 {
-    const char *k = where->index[self->axis];
+    const char *k = twiddle_index(out, self, where);
     int64_t type = self->settings[TYPE], length = self->length;
     double first = type == 4 ? 2 : self->settings[ORTHOGONAL] ? sqrt(2) : type == 2 ? 2 : 1;
     const char *root = type == 4
@@ -133,8 +143,6 @@ void add_cosine_layers(job *work, int axis, fft_kind kind, bool orthogonal)
         } else if (end == (type == 3 ? SOURCE : TARGET)) {
             added.move = sine ? reverse : NULL;
             added.apply = twiddled_value;
-            /* Its table ends there, whatever the array's extent. */
-            added.reach = length;
         }
         port_add(&work->ports[end], added);
     }

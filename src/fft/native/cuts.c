@@ -6,9 +6,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define MAX_DIVISORS 512
+/* There are fewer numbers than this that two tiles could hold and that have no larger prime. */
+#define MAX_DIVISORS 8192
 /* Once there is an answer, a better one is sought for only so many passes' costs. */
 #define MAX_TRIALS 400
+/* With none after so many, one more pass is allowed. */
+#define MAX_FRUITLESS_TRIALS 4000
 
 typedef struct search {
     const machine *device;
@@ -17,10 +20,11 @@ typedef struct search {
     int axis_count;
     int axes[MAX_AXES]; /* Innermost first. */
     int divisor_counts[MAX_AXES];
-    int divisors[MAX_AXES][MAX_DIVISORS];
+    const int *divisors[MAX_AXES]; /* In the pool. */
+    int pool[MAX_DIVISORS];
     double points;
     double least_cost; /* Of any pass. */
-    int trials;
+    int trials, most_trials;
     partition trial, best;
 } search;
 
@@ -36,7 +40,7 @@ static int list_divisors(int64_t length, int most, int *divisors)
     for (int prime = 2; prime <= MAX_PRIME; prime++) {
         for (int first = 0; length % prime == 0; length /= prime) {
             int end = count;
-            for (int i = first; i < end && count < MAX_DIVISORS; i++)
+            for (int i = first; i < end; i++)
                 if (divisors[i] <= most / prime)
                     divisors[count++] = divisors[i] * prime;
             first = end;
@@ -51,6 +55,7 @@ static void line_up(search *state)
     const job *work = state->work;
     const array *signal = &work->ports[work->reversed ? TARGET : SOURCE].memory;
     uint64_t keys[MAX_AXES];
+    int *unused = state->pool;
     state->points = 1;
     for (int axis = 0; axis < MAX_AXES; axis++) {
         state->points *= (double)work->shape[axis];
@@ -64,8 +69,9 @@ static void line_up(search *state)
         }
         keys[at] = key;
         state->axes[at] = axis;
-        state->divisor_counts[axis] =
-            list_divisors(work->shape[axis], 2 * state->device->max_points, state->divisors[axis]);
+        state->divisors[axis] = unused;
+        unused += state->divisor_counts[axis] =
+            list_divisors(work->shape[axis], 2 * state->device->max_points, unused);
     }
     state->middle.memory =
         dense_array(PLACE_SLOT_C, complex_type(state->device), work->shape, signal);
@@ -133,6 +139,7 @@ static void close_pass(search *state, progress now) /* NOLINT(misc-no-recursion)
     } else {
         state->best = state->trial;
         state->best.cost = now.cost;
+        state->most_trials = MAX_TRIALS;
     }
 }
 
@@ -154,7 +161,7 @@ static void extend(search *state, progress now) /* NOLINT(misc-no-recursion) */
         next.left /= (double)factor;
         next.rest /= factor;
         if (now.rest % factor || next.points > 2 * (int64_t)state->device->max_points ||
-            (state->trials > MAX_TRIALS && isfinite(state->best.cost)))
+            state->trials > state->most_trials)
             continue;
         state->trial.factors[now.index][axis] = factor;
         bool is_cut = factor > 1 && next.rest > 1;
@@ -184,7 +191,12 @@ partition cut_job(const machine *device, const job *work, int least, int most)
         for (int axis = 0; axis < MAX_AXES; axis++)
             state.trial.factors[index][axis] = 1;
     for (state.trial.count = least; state.trial.count <= most && bound(&state, 0) < state.best.cost;
-         state.trial.count++)
+         state.trial.count++) {
+        if (!isfinite(state.best.cost)) {
+            state.trials = 0;
+            state.most_trials = MAX_FRUITLESS_TRIALS;
+        }
         extend(&state, start);
+    }
     return state.best;
 }

@@ -31,9 +31,14 @@ static bool needs_wide_indices(const pass *work)
         const loop *one = &work->nest.loops[i];
         longest = MAX(longest, one->length * MAX(one->weight[SOURCE], one->weight[TARGET]));
     }
-    for (port_index end = SOURCE; end <= TARGET; end++)
-        for (int i = 0; i < work->ports[end].layer_count; i++)
-            longest = MAX(longest, work->ports[end].layers[i].length);
+    for (port_index end = SOURCE; end <= TARGET; end++) {
+        const port *its = &work->ports[end];
+        for (int i = 0; i < its->layer_count; i++) {
+            int axis = its->layers[i].axis;
+            int64_t extent = axis < 0 ? 0 : its->memory.extents[axis];
+            longest = MAX(longest, MAX(its->layers[i].length, extent == UNBOUNDED ? 0 : extent));
+        }
+    }
     return longest > NARROW_LENGTH;
 }
 
