@@ -48,12 +48,16 @@ endfunction()
 tandem_test(host COMMAND tandem-tests --device none --filter "!(nvrtc/*)")
 tandem_test(nvrtc COMMAND tandem-tests --device none --filter "nvrtc/*")
 tandem_test(nvrtc-sweeps COMMAND tandem-tests --device none --slow LABELS slow)
+# An older lavapipe takes seconds over each native plan, so these run in full on the newer one.
+set(result_groups shapes lengths layouts kinds storage random functions convolution styles)
 foreach(backend IN ITEMS cuda vulkan)
     set(suite tandem-tests --device ${backend})
     tandem_test(${backend}-runtime COMMAND ${suite} --filter "!(fft_*)")
-    foreach(group IN ITEMS shapes lengths layouts kinds storage random cases functions
-                           convolution plans planner styles refusals)
-        tandem_test(${backend}-fft-${group} COMMAND ${suite} --filter "fft_${group}*")
+    foreach(group IN LISTS result_groups)
+        tandem_test(${backend}-fft-${group} COMMAND ${suite} --filter "fft_${group}*" --thin 5)
+    endforeach()
+    foreach(group IN ITEMS cases plans planner refusals)
+        tandem_test(${backend}-fft-${group} COMMAND ${suite} --filter "fft_${group}/*")
     endforeach()
     tandem_test(${backend}-alone COMMAND ${suite} --alone)
     set_tests_properties(${backend}-alone PROPERTIES RUN_SERIAL TRUE)
@@ -105,17 +109,18 @@ if(TANDEM_VULKAN AND NOT TANDEM_SANITIZE)
     set(newer VK_DRIVER_FILES=${driver} VK_ICD_FILENAMES=${driver})
     set(suite tandem-tests --device vulkan:llvmpipe)
     tandem_test(newer-lavapipe-runtime COMMAND ${suite} --filter "!(fft_*)" ENVIRONMENT ${newer})
-    tandem_test(newer-lavapipe-fft COMMAND ${suite} --filter "fft_*/vendor*" ENVIRONMENT ${newer})
+    foreach(group IN LISTS result_groups)
+        tandem_test(newer-lavapipe-fft-${group} COMMAND ${suite} --filter "fft_${group}*"
+                    ENVIRONMENT ${newer})
+    endforeach()
     foreach(lanes IN ITEMS 4 8 16)
         math(EXPR bits "32 * ${lanes}")
         set(width ${newer} LP_NATIVE_VECTOR_WIDTH=${bits})
         if(NOT lanes EQUAL 8)
-            tandem_test(newer-lavapipe-${lanes}-lanes COMMAND ${suite} --filter "@(subset|ops)/*"
-                        ENVIRONMENT ${width})
+            # Each native plan costs compiles, so only a sample is repeated.
+            tandem_test(newer-lavapipe-${lanes}-lanes COMMAND ${suite}
+                        --filter "@(subset|ops|fft_random/width_sample)/*" ENVIRONMENT ${width})
         endif()
-        # Each native plan costs compiles, so only a sample is repeated.
-        tandem_test(newer-lavapipe-${lanes}-lanes-fft COMMAND ${suite}
-                    --filter "fft_random/width_sample/*" ENVIRONMENT ${width})
         tandem_test(newer-lavapipe-${lanes}-lanes-sweeps COMMAND ${suite} --slow --shards 3
                     --filter "fft_random/*" ENVIRONMENT ${width} LABELS slow)
         set_tests_properties(newer-lavapipe-${lanes}-lanes-sweeps PROPERTIES TIMEOUT 20000)

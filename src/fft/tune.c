@@ -152,7 +152,7 @@ static gpu_status time_direction(const testbed *bed, const fft_plan *plan, fft_d
         for (uint64_t i = 0; i < repeats; i++)
             GPU_TRY(run_once(bed, plan, direction));
         GPU_TRY(gpu_stream_wait(bed->stream));
-        uint64_t each = (os_now_ns() - start) / repeats + 1;
+        uint64_t each = (os_now_ns() - start) / MAX(repeats, 1) + 1;
         *best = round ? MIN(*best, (double)each) : INFINITY;
         repeats = MIN(ceil_div(ROUND_NS, each), MAX_REPEATS);
     }

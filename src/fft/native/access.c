@@ -232,7 +232,7 @@ static const char *apply(writer *out, const layer *one, const site *where, const
 
 const char *port_read(writer *out, const port *end, site where)
 {
-    site sites[MAX_LAYERS + 1];
+    site sites[MAX_LAYERS + 1] = {where};
     descend(out, end, where, false, sites);
     const char *value = read_array(out, &sites[0]);
     for (int i = 0; i < end->layer_count; i++)
@@ -242,7 +242,7 @@ const char *port_read(writer *out, const port *end, site where)
 
 void port_write(writer *out, const port *end, site where, const char *value)
 {
-    site sites[MAX_LAYERS + 1];
+    site sites[MAX_LAYERS + 1] = {where};
     descend(out, end, where, true, sites);
     for (int i = end->layer_count - 1; i >= 0; i--)
         value = apply(out, &end->layers[i], &sites[i + 1], value);

@@ -25,7 +25,7 @@ void tables_free(table_store *tables)
 /* The angle is reduced in integers, so that its rounding does not grow with its size. */
 static complex_value find_root(int64_t order, int64_t power, bool precise)
 {
-    power %= order;
+    power %= MAX(order, 1);
     int64_t quarters = (4 * power + order / 2) / order, rest = 4 * power - quarters * order;
     long double angle = QUARTER_TURN * (long double)rest / (long double)order;
     double cosine = precise ? (double)cosl(angle) : cos((double)angle);

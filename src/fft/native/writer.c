@@ -36,7 +36,8 @@ static const char *keep(writer *out, const char *format, va_list arguments)
     return "";
 }
 
-#define KEEP(text, format)                                                                         \
+/* Declares `text`, from the calling function's own arguments. */
+#define KEEP_TEXT()                                                                                \
     va_list arguments;                                                                             \
     va_start(arguments, format);                                                                   \
     const char *text = keep(out, format, arguments);                                               \
@@ -44,7 +45,7 @@ static const char *keep(writer *out, const char *format, va_list arguments)
 
 const char *phrase(writer *out, const char *format, ...)
 {
-    KEEP(text, format);
+    KEEP_TEXT();
     return text;
 }
 
@@ -62,7 +63,7 @@ void line(writer *out, const char *format, ...)
 
 void open_block(writer *out, const char *format, ...)
 {
-    KEEP(text, format);
+    KEEP_TEXT();
     line(out, "%s {", text);
     out->depth++;
 }
@@ -86,9 +87,9 @@ void open_unrolled(writer *out, const char *counter, int count)
 
 const char *let(writer *out, const char *type, const char *stem, const char *format, ...)
 {
-    KEEP(value, format);
+    KEEP_TEXT();
     const char *name = phrase(out, "%s%d", stem, out->names++);
-    line(out, "%s %s = %s;", type, name, value);
+    line(out, "%s %s = %s;", type, name, text);
     return name;
 }
 
