@@ -8,6 +8,7 @@
 
 /* Every device has room for this many. */
 #define DEFAULT_GROUP_THREADS 128
+#define DEFAULT_THREAD_BYTES 64
 
 static const char *const language_names[] = {"portable", "GLSL", "SPIR-V", "CUDA C++", "PTX"};
 
@@ -116,6 +117,7 @@ static gpu_status create(gpu_device *device, const gpu_kernel_params *params, bo
     snprintf(kernel->name, sizeof kernel->name, "%s", params->name ? params->name : "unnamed");
     kernel->language = params->language;
     kernel->generated = generated;
+    kernel->thread_bytes = DEFAULT_THREAD_BYTES;
 
     bytes source = {0}, assembled = {0};
     /* Compilers read numbers by the locale. */

@@ -13,6 +13,7 @@ struct gpu_kernel {
     gpu_language language;
     uint32_t group_size[3];
     uint32_t large_shared_bytes;
+    uint32_t thread_bytes; /* What a thread is taken to move, for bounding a submission. */
     params_layout params;
     bool generated; /* The library wrote its source, which then needs no lint. */
 };

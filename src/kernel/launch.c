@@ -4,9 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* What a thread is taken to move, for bounding a submission. */
-#define BYTES_PER_THREAD 64
-
 static gpu_status check_launch(const gpu_stream *stream, const gpu_kernel *kernel,
                                const gpu_launch *launch)
 {
@@ -52,7 +49,7 @@ static gpu_status dispatch_part(gpu_stream *stream, gpu_kernel *kernel, const gp
             GPU_TRY(stream_use_buffer(stream, launch->buffers[i].buffer));
     GPU_TRY(stream_backend(stream)->dispatch(stream, kernel, part));
 
-    uint64_t traffic = BYTES_PER_THREAD;
+    uint64_t traffic = kernel->thread_bytes;
     for (int axis = 0; axis < 3; axis++)
         if (!multiply_within_int64(&traffic,
                                    (uint64_t)part->groups[axis] * kernel->group_size[axis]))

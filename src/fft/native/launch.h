@@ -24,6 +24,7 @@ typedef struct launch {
     size_t kernel; /* In the program's list. */
     binding bindings[PASS_ADDRESSES];
     bool has_functions;
+    uint32_t thread_bytes;
     uint64_t inner_groups; /* For each tile of the outer axis. */
     int outer_width;
     uint64_t scale;

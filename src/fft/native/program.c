@@ -53,6 +53,7 @@ static gpu_status add_launch(compilation *state, const machine *device, const pa
     writer_finish(&out);
 
     launch made = describe_launch(work, device->f64);
+    made.thread_bytes = (uint32_t)(2 * plan.points / plan.threads * device->value_bytes);
     const gpu_kernel_params *known = (const gpu_kernel_params *)state->sources.data;
     size_t count = state->sources.size / sizeof *known;
     while (made.kernel < count && !out.source.failed &&
@@ -101,8 +102,15 @@ static gpu_status create_kernels(const compilation *state)
     for (size_t i = 0; i < count; i++)
         object_list_add(&program->kernels);
     GPU_TRY(bytes_check(&program->kernels));
-    return kernels_create_generated(program->device, (const gpu_kernel_params *)state->sources.data,
-                                    count, (gpu_kernel **)program->kernels.data);
+    gpu_kernel **kernels = (gpu_kernel **)program->kernels.data;
+    GPU_TRY(kernels_create_generated(
+        program->device, (const gpu_kernel_params *)state->sources.data, count, kernels));
+    for (int index = 0; index <= PROGRAM_SEQUENCES; index++) {
+        const launch *all = (const launch *)program->launches[index].data;
+        for (int i = 0; i < program_passes(program, index); i++)
+            kernels[all[i].kernel]->thread_bytes = all[i].thread_bytes;
+    }
+    return GPU_OK;
 }
 
 static gpu_status fill_constants(native_program *program, const bytes *tables)

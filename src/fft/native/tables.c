@@ -25,7 +25,7 @@ void tables_free(table_store *tables)
 /* The angle is reduced in integers, so that its rounding does not grow with its size. */
 static complex_value find_root(int64_t order, int64_t power, bool precise)
 {
-    power %= MAX(order, 1);
+    power %= order;
     int64_t quarters = (4 * power + order / 2) / order, rest = 4 * power - quarters * order;
     long double angle = QUARTER_TURN * (long double)rest / (long double)order;
     double cosine = precise ? (double)cosl(angle) : cos((double)angle);
@@ -117,5 +117,5 @@ const char *root_of_unity(writer *out, int64_t order, int64_t count, const char 
 const char *integer_entry(writer *out, integer_filler fill, int64_t count, const char *index)
 {
     return phrase(out, "load_fixed_i32(params.tables, %" PRId64 "l + int64_t(%s))",
-                  find_table(out, (table_key){fill, .rows = 1, .columns = count}), index);
+                  find_table(out, (table_key){fill, count, 1, 1, count}), index);
 }
