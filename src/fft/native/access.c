@@ -81,12 +81,15 @@ static void bound(writer *out, const port *end, int depth, site *where)
 /* Fills in the site above each layer, at that layer's depth plus one, and the array's at 0. */
 static void descend(writer *out, const port *end, site where, bool writing, site *sites)
 {
-    for (int depth = end->layer_count; depth >= 0; depth--) {
+    for (int depth = end->layer_count; depth > 0; depth--) {
+        const layer *one = &end->layers[depth - 1];
         bound(out, end, depth, &where);
         sites[depth] = where;
-        if (depth > 0 && end->layers[depth - 1].move)
-            end->layers[depth - 1].move(out, &end->layers[depth - 1], &where, writing);
+        if (one->move)
+            one->move(out, one, &where, writing);
     }
+    bound(out, end, 0, &where);
+    sites[0] = where;
 }
 
 static const char *complex_of(writer *out, const char *real, const char *imag)
@@ -232,7 +235,7 @@ static const char *apply(writer *out, const layer *one, const site *where, const
 
 const char *port_read(writer *out, const port *end, site where)
 {
-    site sites[MAX_LAYERS + 1] = {where};
+    site sites[MAX_LAYERS + 1];
     descend(out, end, where, false, sites);
     const char *value = read_array(out, &sites[0]);
     for (int i = 0; i < end->layer_count; i++)
@@ -242,7 +245,7 @@ const char *port_read(writer *out, const port *end, site where)
 
 void port_write(writer *out, const port *end, site where, const char *value)
 {
-    site sites[MAX_LAYERS + 1] = {where};
+    site sites[MAX_LAYERS + 1];
     descend(out, end, where, true, sites);
     for (int i = end->layer_count - 1; i >= 0; i--)
         value = apply(out, &end->layers[i], &sites[i + 1], value);
