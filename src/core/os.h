@@ -28,7 +28,7 @@ typedef enum os_global {
 os_mutex *os_global_mutex(os_global which);
 
 /* Calls `task` for each index below `count`, on this thread and as many more as there are cores
- * for, and returns when all are done. */
+ * for, and returns when all are done. Index 0 runs on this thread. */
 void os_run_parallel(void (*task)(void *context, size_t index), void *context, size_t count);
 
 uint64_t os_now_ns(void);

@@ -94,7 +94,7 @@ static void *take_tasks(void *argument)
 
 void os_run_parallel(void (*task)(void *context, size_t index), void *context, size_t count)
 {
-    task_list list = {task, context, count};
+    task_list list = {task, context, count, 1};
     long cores = count > 1 ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -105,6 +105,8 @@ void os_run_parallel(void (*task)(void *context, size_t index), void *context, s
            pthread_create(&workers[started], &attributes, take_tasks, &list) == 0)
         started++;
     pthread_attr_destroy(&attributes);
+    if (count)
+        task(context, 0);
     take_tasks(&list);
     while (started)
         pthread_join(workers[--started], NULL);

@@ -147,32 +147,10 @@ gpu_status gpu_kernel_create(gpu_device *device, const gpu_kernel_params *params
     return create(device, &wanted, false, out);
 }
 
-typedef struct kernel_batch {
-    gpu_device *device;
-    const gpu_kernel_params *params;
-    gpu_kernel **kernels;
-    /* A message belongs to its thread, so the first failure's is carried over. */
-    atomic_bool failed;
-    gpu_status status;
-    char message[ERROR_CAPACITY];
-} kernel_batch;
-
-static void create_one(void *context, size_t index)
+gpu_status kernel_create_generated(gpu_device *device, const gpu_kernel_params *params,
+                                   gpu_kernel **out)
 {
-    kernel_batch *batch = context;
-    gpu_status status = create(batch->device, &batch->params[index], true, &batch->kernels[index]);
-    if (status != GPU_OK && !atomic_exchange(&batch->failed, true)) {
-        batch->status = status;
-        snprintf(batch->message, sizeof batch->message, "%s", gpu_last_error());
-    }
-}
-
-gpu_status kernels_create_generated(gpu_device *device, const gpu_kernel_params *params,
-                                    size_t count, gpu_kernel **out)
-{
-    kernel_batch batch = {device, params, out};
-    os_run_parallel(create_one, &batch, count);
-    return batch.failed ? gpu_fail(batch.status, "%s", batch.message) : GPU_OK;
+    return create(device, params, true, out);
 }
 
 void gpu_kernel_destroy(gpu_kernel *kernel)

@@ -18,10 +18,9 @@ struct gpu_kernel {
     bool generated; /* The library wrote its source, which then needs no lint. */
 };
 
-/* gpu_kernel_create() for source that the library wrote, on as many cores as there are. On failure
- * some of `out` may be set, and the caller releases them. */
-gpu_status kernels_create_generated(gpu_device *device, const gpu_kernel_params *params,
-                                    size_t count, gpu_kernel **out);
+/* gpu_kernel_create() for source that the library wrote. */
+gpu_status kernel_create_generated(gpu_device *device, const gpu_kernel_params *params,
+                                   gpu_kernel **out);
 
 /* GPU_ERR_UNSUPPORTED if the kernel's group, or its shared memory, is beyond the device. */
 gpu_status kernel_check_resources(const gpu_kernel *kernel, uint64_t shared_bytes);

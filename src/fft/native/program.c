@@ -1,6 +1,7 @@
 /* Compiling a program: its passes' sources, each distinct one once, and then its tables. */
 #include "fft/native/launch.h"
 
+#include "core/tasks.h"
 #include "fft/native/generate.h"
 #include "kernel/kernel.h"
 
@@ -95,16 +96,39 @@ static gpu_status write_sources(compilation *state)
     return bytes_check(&state->tables.entries);
 }
 
-static gpu_status create_kernels(const compilation *state)
+static gpu_status upload_tables(native_program *program, const bytes *tables)
+{
+    size_t computed = program->build.computed_bytes;
+    if (!computed && !tables->size)
+        return GPU_OK;
+    gpu_stream *stream = program->device->setup_stream;
+    GPU_TRY(gpu_buffer_alloc(program->device, computed + tables->size, &program->constants));
+    GPU_TRY(gpu_buffer_write(stream, program->constants, computed, tables->data, tables->size));
+    return gpu_stream_flush(stream);
+}
+
+/* A device's first upload takes as long as loading cached kernels does, so they run side by side.
+ * The upload keeps the calling thread, since it may take the caller's lock on a queue. */
+static gpu_status load_part(void *context, size_t index)
+{
+    const compilation *state = context;
+    native_program *program = state->program;
+    if (index == 0)
+        return upload_tables(program, &state->tables.contents);
+    return kernel_create_generated(program->device,
+                                   (const gpu_kernel_params *)state->sources.data + index - 1,
+                                   (gpu_kernel **)program->kernels.data + index - 1);
+}
+
+static gpu_status load_kernels_and_tables(compilation *state)
 {
     native_program *program = state->program;
     size_t count = state->sources.size / sizeof(gpu_kernel_params);
     for (size_t i = 0; i < count; i++)
         object_list_add(&program->kernels);
     GPU_TRY(bytes_check(&program->kernels));
+    GPU_TRY(run_tasks(load_part, state, 1 + count));
     gpu_kernel **kernels = (gpu_kernel **)program->kernels.data;
-    GPU_TRY(kernels_create_generated(
-        program->device, (const gpu_kernel_params *)state->sources.data, count, kernels));
     for (int index = 0; index <= PROGRAM_SEQUENCES; index++) {
         const launch *all = (const launch *)program->launches[index].data;
         for (int i = 0; i < program_passes(program, index); i++)
@@ -113,18 +137,11 @@ static gpu_status create_kernels(const compilation *state)
     return GPU_OK;
 }
 
-static gpu_status fill_constants(native_program *program, const bytes *tables)
+static gpu_status compute_constants(const native_program *program)
 {
-    size_t computed = program->build.computed_bytes;
-    if (!computed && !tables->size)
-        return GPU_OK;
-    gpu_stream *stream = program->device->setup_stream;
-    GPU_TRY(gpu_buffer_alloc(program->device, computed + tables->size, &program->constants));
-    GPU_TRY(gpu_buffer_write(stream, program->constants, computed, tables->data, tables->size));
     gpu_location places[PLACE_COUNT] = {0};
-    GPU_TRY(run_launches(stream, program, &program->launches[PROGRAM_SEQUENCES],
-                         &program->build.setup, places));
-    return gpu_stream_wait(stream);
+    return run_launches(program->device->setup_stream, program,
+                        &program->launches[PROGRAM_SEQUENCES], &program->build.setup, places);
 }
 
 static void dump_source(const char *source)
@@ -149,9 +166,14 @@ gpu_status program_compile(native_program *program, const char *functions)
     gpu_status status = write_sources(&state);
     os_locale_restore(locale);
     if (status == GPU_OK)
-        status = create_kernels(&state);
+        status = load_kernels_and_tables(&state);
     if (status == GPU_OK)
-        status = fill_constants(program, &state.tables.contents);
+        status = compute_constants(program);
+    /* Even after a failure, so that the stream lets go of the tables. */
+    if (program->constants) {
+        gpu_status waited = gpu_stream_wait(program->device->setup_stream);
+        status = status == GPU_OK ? waited : status;
+    }
     const gpu_kernel_params *sources = (const gpu_kernel_params *)state.sources.data;
     for (size_t i = 0; i < state.sources.size / sizeof *sources; i++) {
         dump_source(sources[i].source);
