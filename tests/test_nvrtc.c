@@ -71,7 +71,7 @@ static void compile_vendor_kernels(void)
     new_plan(&(fft_params)FFT_PARAMS(SHAPE(8), .signal = {GPU_F64}, .engine = "vendor"));
 }
 
-/* A plan uploads its tables once its kernels are compiled, and here it gets no further. */
+/* A plan fails here for want of its tables, but only if all its kernels have compiled. */
 static gpu_status refuse_buffer(gpu_buffer *buffer)
 {
     return gpu_fail(GPU_ERR_NO_MEMORY, "this device only compiles");
@@ -151,7 +151,18 @@ static void compiles_random_plans(size_t row)
     assert_true(device->compiles > 0);
 }
 
+static void missing_tables_hide_no_compile_error(size_t row)
+{
+    pose_as_hopper();
+    fft_params params =
+        FFT_PARAMS(ROWS(9, 1024), FORWARD, .engine = "native", .spectrum = {.store = "keep"},
+                   .functions = "void keep(fft_site site, vec2 x) { undeclared = x; }");
+    fft_plan *plan;
+    REFUSED(fft_plan_create(device, &params, &plan), GPU_ERR_COMPILE, "undeclared");
+}
+
 const test_case nvrtc_tests[] = {TEST(compiles, COUNT_OF(families), NO_DEVICE),
+                                 TEST(missing_tables_hide_no_compile_error, 0, NO_DEVICE),
                                  TEST(compiles_random_plans, 100, NO_DEVICE | SLOW),
                                  {0}};
 #else

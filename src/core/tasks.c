@@ -3,14 +3,14 @@
 #include "core/error.h"
 #include "core/os.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 
 typedef struct task_group {
     gpu_status (*task)(void *context, size_t index);
     void *context;
-    /* A message belongs to its thread, so the first failure's is carried over. */
-    atomic_bool failed;
+    /* A message belongs to its thread, so a failure's is carried over. */
+    os_mutex lock;
+    size_t failed_index;
     gpu_status status;
     char message[ERROR_CAPACITY];
 } task_group;
@@ -19,15 +19,20 @@ static void run_one(void *context, size_t index)
 {
     task_group *group = context;
     gpu_status status = group->task(group->context, index);
-    if (status != GPU_OK && !atomic_exchange(&group->failed, true)) {
+    os_lock(&group->lock);
+    if (status != GPU_OK && index >= group->failed_index) {
+        group->failed_index = index;
         group->status = status;
         snprintf(group->message, sizeof group->message, "%s", gpu_last_error());
     }
+    os_unlock(&group->lock);
 }
 
 gpu_status run_tasks(gpu_status (*task)(void *context, size_t index), void *context, size_t count)
 {
     task_group group = {task, context};
+    os_mutex_init(&group.lock);
     os_run_parallel(run_one, &group, count);
-    return group.failed ? gpu_fail(group.status, "%s", group.message) : GPU_OK;
+    os_mutex_destroy(&group.lock);
+    return group.status == GPU_OK ? GPU_OK : gpu_fail(group.status, "%s", group.message);
 }

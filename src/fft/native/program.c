@@ -108,7 +108,8 @@ static gpu_status upload_tables(native_program *program, const bytes *tables)
 }
 
 /* A device's first upload takes as long as loading cached kernels does, so they run side by side.
- * The upload keeps the calling thread, since it may take the caller's lock on a queue. */
+ * The upload keeps the calling thread, since it may take the caller's lock on a queue, and
+ * its failure hides no kernel's. */
 static gpu_status load_part(void *context, size_t index)
 {
     const compilation *state = context;
