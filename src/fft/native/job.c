@@ -143,10 +143,6 @@ gpu_status add_job(const machine *device, sequence *steps, const job *work, cons
 {
     if (!isfinite(cuts->cost))
         return gpu_fail(GPU_ERR_UNSUPPORTED, "fft: it would take more than %d passes", MAX_PASSES);
-    double points = 1;
-    for (int axis = 0; axis < MAX_AXES; axis++)
-        points *= (double)work->shape[axis];
-    steps->cost += cuts->cost * points;
 
     port middle = {.layer_count = 0};
     if (cuts->count > 1)

@@ -41,8 +41,7 @@ typedef struct sequence {
     size_t slot_bytes[SLOT_COUNT];
     int outer_axis; /* Along which the parts are taken; -1 for none. */
     int64_t batch, part;
-    double cost; /* In copies of one complex value. */
-    int copies;  /* Passes that only move data. */
+    int copies; /* Passes that only move data. */
 } sequence;
 
 /* What the jobs of one plan share. */

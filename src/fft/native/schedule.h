@@ -22,10 +22,4 @@ typedef struct schedule {
 schedule choose_schedule(const machine *device, const loop_nest *nest, bool round_trip,
                          double moving, double idle);
 
-static inline double schedule_cost(const machine *device, const loop_nest *nest, bool round_trip,
-                                   double moving, double idle)
-{
-    return choose_schedule(device, nest, round_trip, moving, idle).cost;
-}
-
 #endif

@@ -134,7 +134,7 @@ double choose_tile(const machine *device, loop_nest *nest, bool round_trip)
         previous = points;
         if (moving >= best)
             break;
-        double cost = schedule_cost(device, nest, round_trip, moving, idle_factor(nest));
+        double cost = choose_schedule(device, nest, round_trip, moving, idle_factor(nest)).cost;
         for (int i = 0; i < nest->count && cost < best; i++)
             best_widths[i] = nest->loops[i].width;
         best = MIN(best, cost);
