@@ -1,5 +1,5 @@
 /* The disk cache saves compiles, and whatever its state changes no result. */
-#include "harness.h"
+#include "cache_folder.h"
 
 #include "core/os.h"
 #include "kernel/cache.h"
@@ -7,15 +7,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static char folder[512];
-
-static void use_empty_cache(void)
-{
-    const char *parent = os_variable("TMPDIR");
-    snprintf(folder, sizeof folder, "%s/tandem-test-XXXXXX", parent ? parent : "/tmp");
-    assert_non_null(mkdtemp(folder));
-    set_variable("TANDEM_CACHE_DIR", folder);
-}
+static const char *folder;
 
 static void remove_cache(void)
 {
@@ -49,9 +41,7 @@ static uint64_t compiles_for_correct_results(void)
 
 static void damage(void *how, const os_file *file)
 {
-    char path[1024];
-    snprintf(path, sizeof path, "%s/%s", folder, file->name);
-    int descriptor = open(path, O_WRONLY);
+    int descriptor = open(path_in(folder, file->name), O_WRONLY);
     size_t row = *(size_t *)how;
     if (row < 2)
         assert_int_equal(ftruncate(descriptor, (off_t)(row * file->size / 2)), 0);
@@ -63,7 +53,7 @@ static void damage(void *how, const os_file *file)
 /* The rows empty the files, cut them short, and change their contents. */
 static void damage_is_rebuilt(size_t row)
 {
-    use_empty_cache();
+    folder = use_empty_cache();
     uint64_t cold = compiles_for_correct_results();
     assert_true(cold > 0);
     assert_int_equal(compiles_for_correct_results(), 0);
@@ -82,9 +72,8 @@ static void unusable_folder(size_t row)
 
 static void clearing_spares_other_files(size_t row)
 {
-    use_empty_cache();
-    char other[1024];
-    snprintf(other, sizeof other, "%s/notes.tandem", folder);
+    folder = use_empty_cache();
+    const char *other = path_in(folder, "notes.tandem");
     assert_true(os_file_replace(other, &(os_bytes){"mine", 4}, 1));
     for (char name[] = "a"; name[0] < 'e'; name[0]++)
         cache_store(&(bytes){name, 1}, new_memory(1000), 1000);

@@ -1,14 +1,9 @@
 /* What the planner promises: few passes, bounded workspace, and no work done twice. */
+#include "cache_folder.h"
 #include "fft_check.h"
 
 #include "fft/native/job.h"
 #include "fft/tuning.h"
-
-#include "core/os.h"
-
-#include <unistd.h>
-
-#define PATH_CAPACITY 1024
 
 static const fft_params single_passes[] = {
     FFT_PARAMS(SHAPE(1024), FORWARD),
@@ -106,38 +101,10 @@ static void highly_composite_lengths_are_cut_quickly(size_t row)
     assert_int_equal(product, lengths[row]);
 }
 
-static const char *path_in(const char *folder, const char *name, char path[PATH_CAPACITY])
-{
-    snprintf(path, PATH_CAPACITY, "%s/%s", folder, name);
-    return path;
-}
-
-static void remove_file(void *folder, const os_file *file)
-{
-    os_file_remove(path_in(folder, file->name, (char[PATH_CAPACITY]){0}));
-}
-
-static void halve_file(void *folder, const os_file *file)
-{
-    const char *path = path_in(folder, file->name, (char[PATH_CAPACITY]){0});
-    assert_int_equal(truncate(path, (off_t)(file->size / 2)), 0);
-}
-
-static void remove_folder(void *folder)
-{
-    os_list_files(folder, remove_file, folder);
-    rmdir(folder);
-}
-
 /* Switches to a new handle with an empty cache, and returns that cache's folder. */
-static char *start_afresh(void)
+static const char *start_afresh(void)
 {
-    const char *parent = os_variable("TMPDIR");
-    char *folder = new_memory(PATH_CAPACITY);
-    path_in(parent ? parent : "/tmp", "tandem-test-XXXXXX", folder);
-    assert_non_null(mkdtemp(folder));
-    after_test(remove_folder, folder);
-    set_variable("TANDEM_CACHE_DIR", folder);
+    const char *folder = use_empty_cache();
     reopen_device();
     return folder;
 }
@@ -152,13 +119,13 @@ static uint64_t compiles_on_a_new_handle(const fft_params *params)
 static void second_handle_compiles_nothing(size_t row)
 {
     const fft_params params = FFT_PARAMS(SHAPE(4096, 4096), FORWARD);
-    char *folder = start_afresh();
+    const char *folder = start_afresh();
     fft_cost cost = cost_of_plan(new_plan(&params), FFT_FORWARD);
     uint64_t cold = usage_now().compiles;
     /* cuFFT brings its kernels with it. */
     assert_true(cold > 0 || strcmp(cost.engine, "cufft") == 0);
     assert_int_equal(compiles_on_a_new_handle(&params), 0);
-    os_list_files(folder, halve_file, folder);
+    halve_files(folder);
     assert_int_equal(compiles_on_a_new_handle(&params), cold);
     assert_int_equal(compiles_on_a_new_handle(&params), 0);
 }
@@ -166,7 +133,7 @@ static void second_handle_compiles_nothing(size_t row)
 static void tuning_is_remembered(size_t row)
 {
     const fft_params params = FFT_PARAMS(ROWS(19, 240), FORWARD, .tune = true);
-    const char *file = path_in(start_afresh(), "choices.txt", (char[PATH_CAPACITY]){0});
+    const char *file = path_in(start_afresh(), "choices.txt");
     check_fft(&params, 0);
     assert_true(usage_now().compiles > 0);
     reopen_device();

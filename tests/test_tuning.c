@@ -58,17 +58,10 @@ static void between_handles_without_a_cache(size_t row)
     check_choice(device, problem + 1, false, choice + 1);
 }
 
-static void cut_in_half(void *unused, const os_file *file)
-{
-    char full[1024];
-    snprintf(full, sizeof full, "%s/%s", test_folder, file->name);
-    assert_int_equal(truncate(full, (off_t)file->size / 2), 0);
-}
-
 static void damaged_cache_is_a_miss(size_t row)
 {
     OK(tuning_remember(begin_tuning_test(), PROBLEM, "vendor"));
-    os_list_files(test_folder, cut_in_half, NULL);
+    halve_files(test_folder);
     gpu_device *second = open_example();
     check_choice(second, PROBLEM, true, NULL);
     OK(tuning_remember(second, PROBLEM, CHOICE));

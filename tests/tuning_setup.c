@@ -1,7 +1,5 @@
 #include "tuning_setup.h"
 
-#include <unistd.h>
-
 /* Users have files like this one. Never change it: a new version gets a fixture of its own. */
 const char version_1[] =
     "tandem-tuning 1\n"
@@ -23,26 +21,13 @@ const gpu_device_info example = {
     .max_group_count = {65535, 65535, 65535},
 };
 
-char test_folder[480], test_path[512];
+const char *test_folder, *test_path;
 int warnings_seen;
 
 static void count_warnings(void *user, gpu_log_level level, const char *message)
 {
     warnings_seen += level == GPU_LOG_WARNING && strstr(message, "tuning:");
     note_log_message(user, level, message);
-}
-
-static void remove_file(void *unused, const os_file *file)
-{
-    char full[1024];
-    snprintf(full, sizeof full, "%s/%s", test_folder, file->name);
-    unlink(full);
-}
-
-static void remove_folder(void *unused)
-{
-    os_list_files(test_folder, remove_file, NULL);
-    rmdir(test_folder);
 }
 
 gpu_device *open_example(void)
@@ -57,12 +42,8 @@ gpu_device *open_example(void)
 
 gpu_device *begin_tuning_test(void)
 {
-    const char *parent = os_variable("TMPDIR");
-    snprintf(test_folder, sizeof test_folder, "%s/tandem-test-XXXXXX", parent ? parent : "/tmp");
-    assert_non_null(mkdtemp(test_folder));
-    after_test(remove_folder, test_folder);
-    snprintf(test_path, sizeof test_path, "%s/tuning.txt", test_folder);
-    set_variable("TANDEM_CACHE_DIR", test_folder);
+    test_folder = use_empty_cache();
+    test_path = path_in(test_folder, "tuning.txt");
     warnings_seen = 0;
     gpu_set_log_callback(count_warnings, NULL, GPU_LOG_WARNING);
     return open_example();

@@ -2,7 +2,7 @@
 #ifndef TANDEM_TESTS_TUNING_SETUP_H
 #define TANDEM_TESTS_TUNING_SETUP_H
 
-#include "harness.h"
+#include "cache_folder.h"
 
 #include "fft/tuning.h"
 #include "fft/tuning_file.h"
@@ -17,7 +17,7 @@ extern const char version_1[];
 extern const gpu_device_info example;
 
 /* The test's cache, a file in it, and the warnings logged so far. */
-extern char test_folder[480], test_path[512];
+extern const char *test_folder, *test_path;
 extern int warnings_seen;
 
 /* A new handle. The store reads only its description, so any device can pose as the example. */
