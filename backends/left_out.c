@@ -31,6 +31,9 @@ REFUSE(cuda, get_pointer)
 REFUSE(cuda, get_event)
 REFUSE(cuda, wait_event)
 REFUSE(cuda, record_event)
+REFUSE(cuda, hold_stream)
+REFUSE(cuda, wait_context)
+REFUSE(cuda, add_library_folder)
 #endif
 
 #if !TANDEM_VULKAN

@@ -152,6 +152,27 @@ static void events_both_ways(size_t row)
     leave();
 }
 
+/* Their stream is gone by the time that ours waits for its work. */
+static void order_without_keeping_a_stream(size_t row)
+{
+    enter(context_of_device());
+    CUstream theirs;
+    CU(cuStreamCreate(&theirs, CU_STREAM_NON_BLOCKING));
+    gpu_buffer *source = new_pinned(SIZE), *middle = new_zeros(SIZE), *target = new_pinned(SIZE);
+    memset(gpu_buffer_host(source), 7, SIZE);
+    memset(gpu_buffer_host(target), 0, SIZE);
+    OK(gpu_buffer_copy(stream, middle, 0, source, 0, SIZE));
+    OK(gpu_cuda_hold_stream(stream, theirs));
+    CU(cuMemcpyAsync(target->address, middle->address + SIZE - 4, 4, theirs));
+    CU(cuMemcpyAsync(target->address + 4, middle->address + 4, SIZE - 4, theirs));
+    CU(cuStreamDestroy(theirs));
+    leave();
+    OK(gpu_cuda_wait_context(stream));
+    OK(gpu_stream_wait(stream));
+    const volatile char *got = gpu_buffer_host(target);
+    assert_true(got[SIZE - 1] == 7 && got[0] == 7);
+}
+
 static void the_callers_capture_is_refused(size_t row)
 {
     enter(context_of_device());
@@ -203,6 +224,7 @@ static void refusals(size_t row)
             "per-thread");
     REFUSED(gpu_cuda_wrap_context(NULL, &(gpu_device *){0}), GPU_ERR_INVALID, "context is NULL");
     REFUSED(gpu_cuda_wait_event(stream, NULL), GPU_ERR_INVALID, "event is NULL");
+    REFUSED(gpu_cuda_add_library_folder(""), GPU_ERR_INVALID, "empty");
     REFUSED(gpu_cuda_get_stream(new_stream(&(gpu_stream_params)GPU_STREAM_PARAMS(.dry_run = true)),
                                 &(CUstream){0}),
             GPU_ERR_STATE, "dry-run");
@@ -221,6 +243,7 @@ const test_case adopt_cuda_tests[] = {
     TEST(a_context_of_ones_own, 0),
     TEST(one_order_with_the_callers_work, 3),
     TEST(events_both_ways, 0),
+    TEST(order_without_keeping_a_stream, 0),
     TEST(the_callers_capture_is_refused, 0),
     TEST(wrapped_memory_that_overlaps, 0),
     TEST(refusals, 0),

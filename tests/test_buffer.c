@@ -1,4 +1,5 @@
 /* Buffers and transfers. */
+#include "core/os.h"
 #include "harness.h"
 
 /* Around the sizes where staging changes its blocks and copies change their route. */
@@ -235,6 +236,29 @@ static void freed_while_in_use(size_t row)
     assert_int_equal(usage_now().device_bytes, 2 * MIB);
 }
 
+static void in_use_until_work_and_graphs_are_gone(size_t row)
+{
+    gpu_buffer *buffer = new_buffer(64, NULL);
+    assert_false(gpu_buffer_is_in_use(buffer) || gpu_buffer_is_in_use(NULL));
+    OK(gpu_buffer_fill(stream, buffer, 0, 64, "x", 1));
+    assert_true(gpu_buffer_is_in_use(buffer));
+    gpu_event *done = new_event(false);
+    OK(gpu_event_record(stream, done));
+    OK(gpu_event_wait(done, GPU_WAIT_FOREVER));
+    /* The mark that ends the batch may come a moment after the event. */
+    for (int tries = 0; tries < 1000 && gpu_buffer_is_in_use(buffer); tries++)
+        os_sleep_ns(1000000);
+    assert_false(gpu_buffer_is_in_use(buffer));
+
+    gpu_graph *graph;
+    OK(gpu_graph_begin(stream));
+    OK(gpu_buffer_fill(stream, buffer, 0, 64, "x", 1));
+    OK(gpu_graph_end(stream, &graph));
+    assert_true(gpu_buffer_is_in_use(buffer));
+    gpu_graph_destroy(graph);
+    assert_false(gpu_buffer_is_in_use(buffer));
+}
+
 const test_case buffer_tests[] = {
     TEST(write_then_read, COUNT_OF(sizes)),
     TEST(many_small_writes, 0),
@@ -249,5 +273,6 @@ const test_case buffer_tests[] = {
     TEST(callers_memory_is_free_after_its_graph, 0),
     TEST(freed_at_once_after_an_event, 0),
     TEST(freed_while_in_use, 0),
+    TEST(in_use_until_work_and_graphs_are_gone, 0),
     {0},
 };

@@ -24,6 +24,7 @@ static const struct {
     {FFT_PARAMS(.rank = 2, .shape = {8, 8}, .axis_count = 2, .axes = {1, -1}), GPU_ERR_INVALID,
      "twice"},
     {FFT_PARAMS(EIGHT, .norm = (fft_norm)4), GPU_ERR_INVALID, "normalisation"},
+    {FFT_PARAMS(EIGHT, .orthogonal = (fft_orthogonal)3), GPU_ERR_INVALID, "fft_orthogonal"},
     {FFT_PARAMS(EIGHT, .only = (fft_direction)3), GPU_ERR_INVALID, "direction"},
     {FFT_PARAMS(EIGHT, .kinds = {(fft_kind)9}), GPU_ERR_INVALID, "kind"},
     {FFT_PARAMS(SHAPE(1), .kinds = {FFT_DCT1}), GPU_ERR_INVALID, "DCT-I"},

@@ -63,6 +63,10 @@ static void compile_layout_kernels(void)
         if (dense.dtype >= GPU_F32)
             OK(gpu_fft_scale(dry, &dense, 2));
     }
+    const gpu_dtype casts[][2] = {
+        {GPU_F64, GPU_U64}, {GPU_F32, GPU_BOOL}, {GPU_C64, GPU_BF16}, {GPU_C128, GPU_C32}};
+    for (size_t i = 0; i < COUNT_OF(casts); i++)
+        OK(gpu_cast(dry, &(gpu_tensor){.dtype = casts[i][0]}, &(gpu_tensor){.dtype = casts[i][1]}));
 }
 
 static void compile_vendor_kernels(void)

@@ -144,6 +144,12 @@ static void refusals(size_t row)
     REFUSED(gpu_ifftshift(stream, &cases[0].out, &in, (int[]){1, -1}, 2), GPU_ERR_INVALID, "twice");
     REFUSED(gpu_fft_scale(stream, &cases[7].out, 2), GPU_ERR_INVALID, "i32");
 
+    REFUSED(gpu_cast(stream, &cases[7].out, &in), GPU_ERR_UNSUPPORTED, "i32");
+    REFUSED(gpu_cast(stream, &in, &(gpu_tensor){buffer, 128, GPU_C64, 2, {4, 4}, {4, 1}}),
+            GPU_ERR_INVALID, "imaginary");
+    REFUSED(gpu_cast(stream, &in, &(gpu_tensor){buffer, 0, GPU_U8, 2, {4, 4}, {4, 1}}),
+            GPU_ERR_INVALID, "overlaps");
+
     const gpu_tensor empty = {NULL, 0, GPU_F32, 2, {0, 4}, {4, 1}};
     OK(gpu_copy(stream, &empty, &empty));
     OK(gpu_fftshift(stream, &empty, &empty, NULL, 0));

@@ -198,3 +198,44 @@ gpu_status gpu_cuda_record_event(gpu_stream *stream, CUevent event)
     GPU_TRY(check_cuda(stream, "stream"));
     RETURN_LOCKED(stream, record_event(stream, event));
 }
+
+/* A wait keeps the point that its event had, so the event can go at once. */
+static gpu_status through_event(gpu_stream *stream, CUstream other,
+                                gpu_status (*link)(gpu_stream *, CUevent, CUstream))
+{
+    GPU_TRY(stream_require_live(stream, "ordering against the caller's streams"));
+    CUevent event = NULL;
+    GPU_TRY(CUDA_CALL(stream, cuEventCreate(&event, CU_EVENT_DISABLE_TIMING)));
+    gpu_status status = link(stream, event, other);
+    CUDA_RELEASE(stream, cuEventDestroy(event));
+    return status;
+}
+
+static gpu_status hold_stream(gpu_stream *stream, CUevent event, CUstream other)
+{
+    GPU_TRY(record_event(stream, event));
+    return blame_caller(CUDA_CALL(stream, cuStreamWaitEvent(other, event, 0)));
+}
+
+gpu_status gpu_cuda_hold_stream(gpu_stream *stream, CUstream other)
+{
+    REQUIRE(stream);
+    GPU_TRY(check_cuda(stream, "stream"));
+    RETURN_LOCKED(stream, through_event(stream, other, hold_stream));
+}
+
+static gpu_status wait_context(gpu_stream *stream, CUevent event, CUstream unused)
+{
+    (void)unused;
+    if (!cuda.cuCtxRecordEvent)
+        return CUDA_CALL(stream, cuCtxSynchronize());
+    GPU_TRY(CUDA_CALL(stream, cuCtxRecordEvent(cuda_device_of(stream)->context, event)));
+    return wait_event(stream, event);
+}
+
+gpu_status gpu_cuda_wait_context(gpu_stream *stream)
+{
+    REQUIRE(stream);
+    GPU_TRY(check_cuda(stream, "stream"));
+    RETURN_LOCKED(stream, through_event(stream, NULL, wait_context));
+}

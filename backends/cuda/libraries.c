@@ -3,6 +3,7 @@
 #include "core/bytes.h"
 #include "core/os.h"
 
+#include <tandem/cuda.h>
 #include <tandem/kernel.h>
 
 #include <stdio.h>
@@ -39,14 +40,33 @@ static const struct {
     {NULL, "/usr/local/cuda"}, {NULL, "/opt/cuda"}, {"CONDA_PREFIX", NULL},
 };
 
-static void *open_in(const char *root, const char *file)
+/* From gpu_cuda_add_library_folder(), each with its NUL. */
+static bytes added_folders;
+
+static void *open_file(const char *root, const char *subfolder, const char *file)
 {
-    static const char *const subfolders[] = {"lib64", "lib"};
-    void *handle = NULL;
-    for (size_t i = 0; !handle && i < COUNT_OF(subfolders); i++) {
-        char path[4096];
-        snprintf(path, sizeof path, "%s/%s/%s", root, subfolders[i], file);
-        handle = os_library_open(path);
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%s%s", root, subfolder, file);
+    return os_library_open(path);
+}
+
+static void *open_in_toolkit(const char *root, const char *file)
+{
+    void *handle = open_file(root, "lib64/", file);
+    return handle ? handle : open_file(root, "lib/", file);
+}
+
+/* NVRTC opens its built-ins by name, and in CUDA 13's wheel it does not look beside itself. */
+static void *open_in_added(const char *folder, const char *file)
+{
+    void *handle = open_file(folder, "", file);
+    __typeof__(nvrtcVersion) *version;
+    int major, minor;
+    if (handle && os_library_function(handle, "nvrtcVersion", &version) &&
+        version(&major, &minor) == NVRTC_SUCCESS) {
+        char builtins[64];
+        snprintf(builtins, sizeof builtins, "libnvrtc-builtins.so.%d.%d", major, minor);
+        open_file(folder, "", builtins);
     }
     return handle;
 }
@@ -74,7 +94,14 @@ static void *search(cuda_library library, bytes *tried)
         bytes_print(tried, "%s%s", joint, root ? root : "the loader's path");
         joint = ", ";
         for (size_t i = first; !handle && i < 2; i++)
-            handle = root ? open_in(root, files[i]) : os_library_open(files[i]);
+            handle = root ? open_in_toolkit(root, files[i]) : os_library_open(files[i]);
+    }
+    for (size_t at = 0; !handle && library != LIBRARY_DRIVER && at < added_folders.size;) {
+        const char *folder = added_folders.data + at;
+        bytes_print(tried, ", %s", folder);
+        for (size_t i = first; !handle && i < 2; i++)
+            handle = open_in_added(folder, files[i]);
+        at += strlen(folder) + 1;
     }
     return handle;
 }
@@ -102,6 +129,8 @@ static gpu_status load(cuda_library library)
         if (!find_function(handle, entry))
             return gpu_fail(GPU_ERR_UNAVAILABLE, "%s lacks %s; it must be of CUDA 12 or newer",
                             title, entry->symbol);
+    if (library == LIBRARY_DRIVER)
+        os_library_function(handle, "cuCtxRecordEvent", &cuda.cuCtxRecordEvent);
     return GPU_OK;
 }
 
@@ -112,6 +141,19 @@ gpu_status cuda_load(cuda_library library)
     os_lock(lock);
     gpu_status status = loaded[library] ? GPU_OK : load(library);
     loaded[library] = status == GPU_OK;
+    os_unlock(lock);
+    return status;
+}
+
+gpu_status gpu_cuda_add_library_folder(const char *folder)
+{
+    REQUIRE(folder);
+    if (!*folder)
+        return gpu_fail(GPU_ERR_INVALID, "the library folder's name is empty");
+    os_mutex *lock = os_global_mutex(OS_GLOBAL_LIBRARIES);
+    os_lock(lock);
+    bytes_add(&added_folders, folder, strlen(folder) + 1);
+    gpu_status status = bytes_check(&added_folders);
     os_unlock(lock);
     return status;
 }

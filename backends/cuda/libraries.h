@@ -27,7 +27,8 @@
     X(cuLaunchKernel) X(cuCtxGetDevice) X(cuStreamGetCtx) X(cuStreamIsCapturing)                   \
     X(cuPointerGetAttributes) X(cuImportExternalMemory) X(cuExternalMemoryGetMappedBuffer)         \
     X(cuDestroyExternalMemory) X(cuImportExternalSemaphore) X(cuDestroyExternalSemaphore)          \
-    X(cuWaitExternalSemaphoresAsync) X(cuSignalExternalSemaphoresAsync) X(cuFuncSetAttribute)
+    X(cuWaitExternalSemaphoresAsync) X(cuSignalExternalSemaphoresAsync) X(cuFuncSetAttribute)    \
+    X(cuCtxSynchronize)
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
     X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)  \
@@ -50,6 +51,7 @@
 /* A library's members are set once cuda_load() has succeeded for it. */
 typedef struct cuda_functions {
     DRIVER_FUNCTIONS(DECLARE_FUNCTION)
+    CUresult (*cuCtxRecordEvent)(CUcontext context, CUevent event); /* NULL before CUDA 12.5. */
     NVRTC_FUNCTIONS(DECLARE_FUNCTION)
     CUFFT_FUNCTIONS(DECLARE_FUNCTION)
     CUBLAS_FUNCTIONS(DECLARE_FUNCTION)

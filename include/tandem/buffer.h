@@ -42,6 +42,11 @@ GPU_API gpu_status gpu_buffer_alloc(gpu_device *device, size_t size, gpu_buffer 
  * own memory this first waits for that work, so that the memory can be freed on return. */
 GPU_API void gpu_buffer_destroy(gpu_buffer *buffer);
 
+/* Whether queued work, a graph or a stream's arena still holds the buffer. It does not wait, and
+ * work counts as queued until it has been flushed and has finished. Once this is false,
+ * gpu_buffer_destroy() does not wait either. */
+GPU_API bool gpu_buffer_is_in_use(const gpu_buffer *buffer);
+
 GPU_API size_t gpu_buffer_size(const gpu_buffer *buffer);
 
 /* The host's pointer to a pinned buffer; NULL for device memory. */

@@ -12,6 +12,10 @@ struct CUctx_st;
 struct CUstream_st;
 struct CUevent_st;
 
+/* Adds a folder, such as one of NVIDIA's Python wheels, to the end of the search for NVRTC, cuFFT
+ * and cuBLAS. A library that has been found already stays as it is. */
+GPU_API gpu_status gpu_cuda_add_library_folder(const char *folder);
+
 /* Makes a device of a context, which must outlive every handle made from the device, and both
  * handles of a buffer that it shares. A program on the CUDA runtime needs no wrapping:
  * gpu_device_open() uses the same primary context. */
@@ -43,12 +47,22 @@ GPU_API gpu_status gpu_cuda_get_pointer(const gpu_buffer *buffer, uint64_t *poin
 /* A recorded event's handle, to wait for and never to record. */
 GPU_API gpu_status gpu_cuda_get_event(gpu_event *event, struct CUevent_st **handle);
 
-/* These two give GPU_ERR_STATE on a stream that records or is a dry run. */
+/* The calls below give GPU_ERR_STATE on a stream that records or is a dry run. */
 
 /* Holds the stream's later work until the event, as it was last recorded, is reached. */
 GPU_API gpu_status gpu_cuda_wait_event(gpu_stream *stream, struct CUevent_st *event);
 
 /* Records an event of the device's context after the stream's work so far. */
 GPU_API gpu_status gpu_cuda_record_event(gpu_stream *stream, struct CUevent_st *event);
+
+/* Holds the later work of `other`, which may be the legacy or the per-thread stream, until the
+ * stream's work so far is done. Nothing is kept of `other`. */
+GPU_API gpu_status gpu_cuda_hold_stream(gpu_stream *stream, struct CUstream_st *other);
+
+/* Holds the stream's later work until all that has been queued in its context is done: for memory
+ * that other streams have used, which are unknown or may be gone. With a driver older than CUDA
+ * 12.5 the host waits. CUDA refuses it while any stream of the context records, and spoils that
+ * recording. */
+GPU_API gpu_status gpu_cuda_wait_context(gpu_stream *stream);
 
 #endif

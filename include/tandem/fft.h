@@ -20,7 +20,7 @@ typedef enum fft_direction {
 } fft_direction;
 
 /* N is the product of the transformed lengths. As in SciPy, a cosine or sine transform of n points
- * counts as 2n, or 2(n - 1) for DCT-I and 2(n + 1) for DST-I, and "ortho" makes it orthogonal. */
+ * counts as 2n, or 2(n - 1) for DCT-I and 2(n + 1) for DST-I. */
 typedef enum fft_norm {
     FFT_NORM_BACKWARD = 0, /* Inverse is scaled by 1/N. */
     FFT_NORM_ORTHO = 1,    /* Both are scaled by 1/sqrt(N). */
@@ -41,6 +41,14 @@ typedef enum fft_kind {
     FFT_DST3 = 7,
     FFT_DST4 = 8,
 } fft_kind;
+
+/* Whether a cosine or sine transform scales its end points so that its matrix is orthogonal, up to
+ * the normalisation, as by SciPy's `orthogonalize`. */
+typedef enum fft_orthogonal {
+    FFT_ORTHOGONAL_BY_NORM = 0, /* With FFT_NORM_ORTHO alone. */
+    FFT_ORTHOGONAL_ALWAYS = 1,
+    FFT_ORTHOGONAL_NEVER = 2,
+} fft_orthogonal;
 
 /* How one side lies in memory. The arrays have `rank` entries and are copied by planning. */
 typedef struct fft_side {
@@ -96,6 +104,7 @@ typedef struct fft_params {
      * parts to stay within it. */
     size_t workspace_limit;
     const char *functions; /* Portable source that defines the sides' `load` and `store`. */
+    fft_orthogonal orthogonal;
 } fft_params;
 #define FFT_PARAMS(...) GPU_SIZED(fft_params, __VA_ARGS__)
 

@@ -11,6 +11,10 @@
 /* Copies bit for bit between views of one shape and type, whatever their strides. */
 GPU_API gpu_status gpu_copy(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in);
 
+/* Copies by value from any type to f32, f64, c64 or c128, rounding to nearest. Other targets give
+ * GPU_ERR_UNSUPPORTED unless both types are the same, and complex to real gives GPU_ERR_INVALID. */
+GPU_API gpu_status gpu_cast(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in);
+
 /* numpy.fft.fftshift and ifftshift, out of place, for any type. Negative axes count from the end.
  * With an `axis_count` of 0, every axis is shifted. */
 GPU_API gpu_status gpu_fftshift(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in,

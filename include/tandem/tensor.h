@@ -25,6 +25,9 @@ typedef enum gpu_dtype {
     GPU_CI8 = 15, /* Two i8, as a radio's I and Q samples. */
     GPU_CU8 = 16,
     GPU_CI16 = 17,
+    GPU_U16 = 18,
+    GPU_U32 = 19,
+    GPU_U64 = 20,
 } gpu_dtype;
 
 /* A view owns nothing and may be copied freely. This struct never grows.

@@ -1,7 +1,22 @@
-// Walks two strided views in step, and copies, rolls or scales each element. Axis 0 is the fastest.
+// Walks two strided views in step, and copies, casts, rolls or scales each element. Axis 0 is the
+// fastest.
 //
 // INDEX is a type that holds the element count; ELEMENT, LOAD and STORE move one element.
 // ROLL shifts the axes of params.roll_axes by half their length. SCALE_BITS is 32 or 64 to scale.
+// A cast reads with LOAD_PART and converts to PART; COMPLEX_SIDES is 1 if only the target is complex.
+
+ELEMENT fetch(gpu_address base, int64_t index)
+{
+#ifndef PART
+    return LOAD(base, index);
+#elif COMPLEX_SIDES == 0
+    return PART(LOAD_PART(base, index));
+#elif COMPLEX_SIDES == 1
+    return ELEMENT(PART(LOAD_PART(base, index)), PART(0));
+#else
+    return ELEMENT(PART(LOAD_PART(base, 2l * index)), PART(LOAD_PART(base, 2l * index + 1l)));
+#endif
+}
 
 void main()
 {
@@ -30,7 +45,7 @@ void main()
         }
         targets[item] = target;
         if (first + item * GROUP_THREADS < params.count)
-            values[item] = LOAD(params.source, source);
+            values[item] = fetch(params.source, source);
     }
 
     UNROLL for (uint item = 0u; item < ITEMS; item++) {

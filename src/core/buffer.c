@@ -151,18 +151,22 @@ gpu_status gpu_buffer_alloc(gpu_device *device, size_t size, gpu_buffer **out)
     return gpu_buffer_create(device, &(gpu_buffer_params)GPU_BUFFER_PARAMS(.size = size), out);
 }
 
+bool gpu_buffer_is_in_use(const gpu_buffer *buffer)
+{
+    if (!buffer || !object_is_shared(&buffer->object))
+        return false;
+    device_reclaim(buffer->object.device, false);
+    return object_is_shared(&buffer->object);
+}
+
 void gpu_buffer_destroy(gpu_buffer *buffer)
 {
     if (buffer && buffer->sharing) {
         object_release(buffer->sharing);
         return;
     }
-    if (buffer && object_is_shared(&buffer->object)) {
-        if (buffer->borrowed)
-            gpu_device_wait(buffer->object.device);
-        else
-            device_reclaim(buffer->object.device, false);
-    }
+    if (gpu_buffer_is_in_use(buffer) && buffer->borrowed)
+        gpu_device_wait(buffer->object.device);
     object_release(buffer);
 }
 

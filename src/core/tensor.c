@@ -25,6 +25,9 @@ static const struct {
     [GPU_CI8] = {"ci8", 2, GPU_I8},
     [GPU_CU8] = {"cu8", 2, GPU_U8},
     [GPU_CI16] = {"ci16", 4, GPU_I16},
+    [GPU_U16] = {"u16", 2},
+    [GPU_U32] = {"u32", 4},
+    [GPU_U64] = {"u64", 8},
 };
 
 gpu_dtype dtype_part(gpu_dtype dtype)

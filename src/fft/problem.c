@@ -229,6 +229,10 @@ gpu_status problem_from_params(const gpu_device *device, const fft_params *param
                              .functions = params->functions};
     if ((unsigned)params->norm > FFT_NORM_NONE)
         return gpu_fail(GPU_ERR_INVALID, "fft: %d is not a normalisation", params->norm);
+    if ((unsigned)params->orthogonal > FFT_ORTHOGONAL_NEVER)
+        return gpu_fail(GPU_ERR_INVALID, "fft: %d is not an fft_orthogonal", params->orthogonal);
+    problem->orthogonal = params->orthogonal ? params->orthogonal == FFT_ORTHOGONAL_ALWAYS
+                                             : params->norm == FFT_NORM_ORTHO;
     if (params->in_place && params->signal.split != params->spectrum.split)
         return gpu_fail(GPU_ERR_INVALID, "fft: in place, both sides must be split or neither");
     int last_axis = -1;

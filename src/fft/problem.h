@@ -33,6 +33,7 @@ typedef struct fft_problem {
     gpu_dtype complex_type;       /* Of the arithmetic. */
     problem_side sides[2];
     fft_norm norm;
+    bool orthogonal;
     unsigned directions; /* fft_direction bits. */
     bool in_place;
     bool may_overwrite_input;

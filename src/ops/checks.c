@@ -13,14 +13,11 @@ gpu_status check_output(const gpu_stream *stream, const char *op, const gpu_tens
     return in_op(op, tensor_check_distinct(out, "output"));
 }
 
-gpu_status check_alike(const gpu_stream *stream, const char *op, const gpu_tensor *out,
-                       const gpu_tensor *in)
+gpu_status check_same_shape(const gpu_stream *stream, const char *op, const gpu_tensor *out,
+                            const gpu_tensor *in)
 {
     GPU_TRY(check_output(stream, op, out));
     GPU_TRY(in_op(op, tensor_check(stream, in, "input")));
-    if (out->dtype != in->dtype)
-        return gpu_fail(GPU_ERR_INVALID, "%s: the output is %s and the input %s", op,
-                        gpu_dtype_name(out->dtype), gpu_dtype_name(in->dtype));
     if (out->rank != in->rank)
         return gpu_fail(GPU_ERR_INVALID, "%s: the output has rank %d and the input %d", op,
                         out->rank, in->rank);
@@ -30,6 +27,16 @@ gpu_status check_alike(const gpu_stream *stream, const char *op, const gpu_tenso
                             "%s: axis %d has length %" PRId64 " in the output and %" PRId64
                             " in the input",
                             op, axis, out->shape[axis], in->shape[axis]);
+    return GPU_OK;
+}
+
+gpu_status check_alike(const gpu_stream *stream, const char *op, const gpu_tensor *out,
+                       const gpu_tensor *in)
+{
+    GPU_TRY(check_same_shape(stream, op, out, in));
+    if (out->dtype != in->dtype)
+        return gpu_fail(GPU_ERR_INVALID, "%s: the output is %s and the input %s", op,
+                        gpu_dtype_name(out->dtype), gpu_dtype_name(in->dtype));
     return GPU_OK;
 }
 

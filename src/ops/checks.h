@@ -6,7 +6,11 @@
 
 gpu_status check_output(const gpu_stream *stream, const char *op, const gpu_tensor *out);
 
-/* An output and an input of one shape and type, each valid. They may still overlap. */
+/* An output and an input of one shape, each valid. They may still overlap. */
+gpu_status check_same_shape(const gpu_stream *stream, const char *op, const gpu_tensor *out,
+                            const gpu_tensor *in);
+
+/* The same, and of one type. */
 gpu_status check_alike(const gpu_stream *stream, const char *op, const gpu_tensor *out,
                        const gpu_tensor *in);
 

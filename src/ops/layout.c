@@ -135,7 +135,7 @@ static gpu_status launch(gpu_stream *stream, const builtin_kernel *kernel, const
 {
     while (access->size != path->element_size)
         access++;
-    char defines[192];
+    char defines[256];
     snprintf(defines, sizeof defines, "ELEMENT=%s LOAD=load_%s STORE=store_%s %s", access->type,
              access->suffix, access->suffix, options);
     const gpu_location buffers[] = {path->target, path->source};
@@ -143,6 +143,17 @@ static gpu_status launch(gpu_stream *stream, const builtin_kernel *kernel, const
                           &(gpu_launch)GPU_LAUNCH(.groups = {groups}, .params = params,
                                                   .params_size = sizeof *params, .buffers = buffers,
                                                   .buffer_count = COUNT_OF(buffers)));
+}
+
+static gpu_status launch_strided(gpu_stream *stream, const walk *path, const element_access *access,
+                                 const char *change, const walk_params *params)
+{
+    char options[128];
+    snprintf(options, sizeof options, "INDEX=%s ITEMS=%du ROLL=%d %s",
+             params->count <= INT32_MAX ? "uint" : "uint64_t", ITEMS_PER_THREAD,
+             params->roll_axes != 0, change);
+    return launch(stream, &strided_kernel, path, access, options, params,
+                  ceil_div(params->count, (uint64_t)ITEMS_PER_THREAD * BUILTIN_GROUP_THREADS));
 }
 
 /* `scale_bits` is the precision of `factor`, or 0 to leave the values as they are. */
@@ -160,13 +171,10 @@ static gpu_status run_strided(gpu_stream *stream, walk *path, bool roll_back, in
     } else {
         memcpy(&params.factor_bits, &factor, sizeof factor);
     }
-    char options[96];
-    snprintf(options, sizeof options, "INDEX=%s ITEMS=%du ROLL=%d SCALE_BITS=%d",
-             params.count <= INT32_MAX ? "uint" : "uint64_t", ITEMS_PER_THREAD,
-             params.roll_axes != 0, scale_bits);
+    char change[16];
+    snprintf(change, sizeof change, "SCALE_BITS=%d", scale_bits);
     const element_access *access = scale_bits == 32 ? singles : scale_bits ? doubles : untyped;
-    return launch(stream, &strided_kernel, path, access, options, &params,
-                  ceil_div(params.count, (uint64_t)ITEMS_PER_THREAD * BUILTIN_GROUP_THREADS));
+    return launch_strided(stream, path, access, change, &params);
 }
 
 static gpu_status run_transpose(gpu_stream *stream, walk *path, int source_axis)
@@ -210,6 +218,19 @@ gpu_status layout_copy(gpu_stream *stream, const gpu_tensor *out, const gpu_tens
         path.axes[source_axis].length >= SHORTEST_TILED_AXIS)
         return run_transpose(stream, &path, source_axis);
     return run_strided(stream, &path, false, 0, 0);
+}
+
+gpu_status layout_cast(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in)
+{
+    walk path = plan_walk(out, in, 0);
+    walk_params params = params_of(&path);
+    const element_access *access = dtype_part(out->dtype) == GPU_F32 ? singles : doubles;
+    gpu_dtype part = in->dtype == GPU_BOOL ? GPU_U8 : dtype_part(in->dtype);
+    char change[96];
+    snprintf(change, sizeof change, "SCALE_BITS=0 PART=%s LOAD_PART=load_%s COMPLEX_SIDES=%d",
+             access->type, gpu_dtype_name(part),
+             dtype_is_complex(in->dtype) + dtype_is_complex(out->dtype));
+    return launch_strided(stream, &path, access, change, &params);
 }
 
 gpu_status layout_copy_words(gpu_stream *stream, gpu_location target, gpu_location source,

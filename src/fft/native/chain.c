@@ -200,7 +200,7 @@ static gpu_status add_link_job(const chain *state, const link *one, job *work)
     state->steps->copies += !one->axis_mask;
     if (one->kind != FFT_DFT)
         add_cosine_layers(work, one->axis, state->inverse ? inverse_kind(one->kind) : one->kind,
-                          state->problem->norm == FFT_NORM_ORTHO);
+                          state->problem->orthogonal);
 
     array unused;
     if (one->real && work->shape[state->problem->half_axis] > 1) {
