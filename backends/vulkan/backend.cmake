@@ -1,7 +1,6 @@
 if(NOT TANDEM_VULKAN)
     return()
 endif()
-include(cmake/dependency.cmake)
 foreach(dependency IN ITEMS vulkan_headers volk vma glslang)
     include(third_party/${dependency}.cmake)
 endforeach()

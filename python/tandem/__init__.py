@@ -1,0 +1,45 @@
+"""FFTs and kernels on any GPU, through Vulkan or CUDA.
+
+>>> device = tandem.Device()
+>>> spectrum = tandem.fft.rfft(device.asarray(samples))
+>>> spectrum.numpy()
+"""
+
+from . import fft
+from ._array import Array
+from ._device import Device, current_device, from_dlpack, set_default_device
+from ._dtypes import bfloat16, complex32
+from ._errors import CompileError, DeviceError, TandemWarning, UnsupportedTypeError
+from ._graph import Graph
+from ._info import DeviceInfo, Usage, devices
+from ._kernel import Kernel
+from ._library import decode as _decode
+from ._library import lib as _lib
+from ._share import SharedArray, hand_off
+from ._stream import Event, Stream
+
+__version__: str = _decode(_lib.gpu_version())
+
+__all__ = [
+    "Array",
+    "CompileError",
+    "Device",
+    "DeviceError",
+    "DeviceInfo",
+    "Event",
+    "Graph",
+    "Kernel",
+    "SharedArray",
+    "Stream",
+    "TandemWarning",
+    "UnsupportedTypeError",
+    "Usage",
+    "bfloat16",
+    "complex32",
+    "current_device",
+    "devices",
+    "fft",
+    "from_dlpack",
+    "hand_off",
+    "set_default_device",
+]
