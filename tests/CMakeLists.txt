@@ -72,25 +72,31 @@ if(have_cuda)
     target_link_libraries(fake_cuda PRIVATE tandem_cuda_headers Threads::Threads)
     target_compile_options(fake_cuda PRIVATE -Wno-unused-parameter)
     # Away from the lib folder, where programs would take it for the real one.
-    set(folder ${CMAKE_CURRENT_BINARY_DIR}/fake-cuda)
+    set(fake_folder ${CMAKE_CURRENT_BINARY_DIR}/fake-cuda)
     set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1
-                          C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${folder})
+                          C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${fake_folder})
     tandem_test(fake-cuda-sharing COMMAND tandem-tests --device vulkan:llvmpipe
-                --filter "@(share*|adopt_vulkan)/*" ENVIRONMENT LD_LIBRARY_PATH=${folder})
+                --filter "@(share*|adopt_vulkan)/*" ENVIRONMENT LD_LIBRARY_PATH=${fake_folder})
     tandem_test(fake-cuda-alone COMMAND tandem-tests --device vulkan:llvmpipe --alone
                 --filter "!(fft_*)"
-                ENVIRONMENT LD_LIBRARY_PATH=${folder})
+                ENVIRONMENT LD_LIBRARY_PATH=${fake_folder})
     tandem_test(fake-cuda-adoption COMMAND tandem-tests --device cuda:1 --filter "adopt_cuda/*"
-                ENVIRONMENT LD_LIBRARY_PATH=${folder})
+                ENVIRONMENT LD_LIBRARY_PATH=${fake_folder})
 endif()
 
 find_program(python python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin REQUIRED)
-tandem_test(cli COMMAND ${python} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli
+set(pytest ${python} -m pytest -q -p no:cacheprovider)
+tandem_test(cli COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli
             ENVIRONMENT TANDEM=$<TARGET_FILE:tandem_cli>)
 tandem_test(example-channeliser COMMAND example-channeliser)
 tandem_test(example-own-kernel COMMAND example-own_kernel)
 tandem_test(example-spectrum COMMAND example-spectrum)
 tandem_test(example-two-backends COMMAND example-two_backends)
+foreach(backend IN ITEMS cuda vulkan)
+    tandem_test(example-taylor-green-${backend} COMMAND example-taylor_green 32 1 ${backend})
+    set_tests_properties(example-taylor-green-${backend} PROPERTIES SKIP_REGULAR_EXPRESSION
+                         "no device|capability \"f64\"")
+endforeach()
 tandem_test(crossover COMMAND tandem-crossover --longest 512)
 set_tests_properties(example-channeliser example-own-kernel example-spectrum example-two-backends
                      crossover PROPERTIES SKIP_REGULAR_EXPRESSION "no device")
@@ -125,4 +131,31 @@ if(TANDEM_VULKAN AND NOT TANDEM_SANITIZE)
                     --filter "fft_random/*" ENVIRONMENT ${width} LABELS slow)
         set_tests_properties(newer-lavapipe-${lanes}-lanes-sweeps PROPERTIES TIMEOUT 20000)
     endforeach()
+endif()
+
+if(TANDEM_PYTHON)
+    set(tests ${CMAKE_CURRENT_SOURCE_DIR}/python)
+    set(path PYTHONPATH=${PROJECT_BINARY_DIR}/python:${tests})
+    set(scipy_suite ${pytest} -p scipy_suite --pyargs scipy.fft.tests)
+    foreach(backend IN ITEMS cuda vulkan)
+        set(on ${path} TANDEM_DEVICE=${backend})
+        tandem_test(python-${backend} COMMAND ${pytest} ${tests} -m "not slow" ENVIRONMENT ${on})
+        tandem_test(python-${backend}-scipy COMMAND ${scipy_suite} --every 100 ENVIRONMENT ${on})
+        tandem_test(python-${backend}-sweeps COMMAND ${pytest} ${tests} -m slow ENVIRONMENT ${on}
+                    LABELS slow)
+        tandem_test(python-${backend}-scipy-in-full COMMAND ${scipy_suite} ENVIRONMENT ${on} LABELS slow)
+        set_tests_properties(python-${backend}-scipy-in-full PROPERTIES TIMEOUT 20000)
+    endforeach()
+    if(have_cuda)
+        tandem_test(python-fake-cuda COMMAND ${pytest} ${tests}/test_dlpack.py
+                    ENVIRONMENT ${path} TANDEM_DEVICE=cuda:0 LD_LIBRARY_PATH=${fake_folder})
+    endif()
+endif()
+
+if(TANDEM_INSTALL AND TANDEM_STATIC)
+    set(tests ${CMAKE_CURRENT_SOURCE_DIR}/packaging)
+    set(on ENVIRONMENT TANDEM_BUILD=${PROJECT_BINARY_DIR})
+    tandem_test(packages-installed COMMAND ${pytest} ${tests}/test_installed.py ${on})
+    tandem_test(packages-wheel COMMAND ${pytest} ${tests}/test_wheel.py -m "not slow" ${on})
+    tandem_test(packages-pip-from-git COMMAND ${pytest} ${tests}/test_wheel.py -m slow ${on} LABELS slow)
 endif()

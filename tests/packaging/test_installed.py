@@ -1,0 +1,139 @@
+"""C, C++ and Rust programs on an installed copy, and CPack's packages."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from consumers import BUILD, ROOT, check_impulse, check_licences, run, setting
+
+PROGRAMS = ["c-tandem", "cpp-tandem", "c-static", "cpp-static"]
+STRICT = ["-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+
+
+def library_folder(prefix):
+    return next(prefix.glob("lib*/**/pkgconfig")).parent
+
+
+def finding(prefix):
+    return {"PKG_CONFIG_PATH": library_folder(prefix) / "pkgconfig"}
+
+
+def pkg_config(prefix, *options):
+    return shlex.split(run("pkg-config", *options, "tandem", env=finding(prefix)))
+
+
+def needed_by(program):
+    return re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", program))
+
+
+def build_and_check(consumer, *options):
+    run("cmake", "-S", consumer, "-B", consumer / "build", *options)
+    run("cmake", "--build", consumer / "build", "--parallel", 2)
+    for name in PROGRAMS:
+        program = consumer / "build" / name
+        check_impulse(program)
+        assert ("libtandem.so.0" in needed_by(program)) == name.endswith("tandem")
+
+
+def test_find_package(prefix, consumer):
+    build_and_check(consumer, f"-DCMAKE_PREFIX_PATH={prefix}")
+
+
+def test_add_subdirectory(consumer):
+    deps = setting("TANDEM_DEPS_DIR")
+    build_and_check(consumer, f"-DTANDEM_SOURCE={ROOT}", f"-DTANDEM_DEPS_DIR={deps}")
+    run("cmake", "--install", consumer / "build", "--prefix", consumer / "theirs")
+    assert not (consumer / "theirs").exists()
+
+
+@pytest.mark.parametrize("static", [False, True])
+def test_pkg_config(prefix, consumer, static):
+    flags = pkg_config(prefix, "--cflags", "--libs", *["--static"] * static)
+    run("cc", "-std=c11", "impulse.c", *flags, cwd=consumer)
+    needed = needed_by(consumer / "a.out")
+    assert ("libtandem.so.0" in needed) != static
+    assert not any(re.search("cuda|vulkan", name) for name in needed)
+    check_impulse(
+        consumer / "a.out", env={} if static else {"LD_LIBRARY_PATH": library_folder(prefix)}
+    )
+
+
+@pytest.mark.parametrize("vulkan", ["volk", "loader"])
+def test_a_program_with_its_own_dependencies(prefix, consumer, vulkan):
+    if not setting("glslang_INCLUDE_DIR"):
+        pytest.skip("needs a build with the Vulkan backend")
+    folders = [setting(f"{name}_INCLUDE_DIR") for name in ("VulkanHeaders", "volk", "glslang")]
+    flags = [*(f"-I{folder}" for folder in folders), *pkg_config(prefix, "--cflags")]
+    patterns = ["libglslang*.a", "libSPIRV-Tools*.a"]
+    libraries = Path(setting("glslang_DIR")).parents[1]
+    archives = [path for pattern in patterns for path in libraries.glob(pattern)]
+    run("cc", "-c", *flags, "impulse.c", Path(folders[1], "volk.c"), cwd=consumer)
+    own = ["-DOWN_VOLK", "volk.o"] if vulkan == "volk" else ["-l:libvulkan.so.1"]
+    whole = ["-Wl,--whole-archive", *archives, "-Wl,--no-whole-archive"]
+    ours = pkg_config(prefix, "--static", "--libs")
+    run("c++", *flags, "impulse.o", *whole, "own_copies.cpp", *own, *ours, cwd=consumer)
+    assert "libtandem.so.0" not in needed_by(consumer / "a.out")
+    check_impulse(consumer / "a.out")
+
+
+@pytest.mark.skipif(not shutil.which("cargo"), reason="needs cargo")
+def test_rust(prefix, tmp_path):
+    crate = shutil.copytree(ROOT / "examples/rust", tmp_path / "rust")
+    report = run(
+        "cargo", "test", "--offline", cwd=crate, env={**finding(prefix), "RUSTFLAGS": "-Dwarnings"}
+    )
+    assert "a_tone_falls_into_its_bin ... ok" in report
+
+
+@pytest.mark.parametrize(
+    "compiler", ["cc -xc -std=c11", "c++ -xc++ -std=c++11", "c++ -xc++ -std=c++20"]
+)
+def test_each_header_stands_alone(prefix, compiler):
+    headers = sorted(prefix.glob("include/tandem/*.h"))
+    assert [path.name for path in headers] == sorted(p.name for p in ROOT.glob("include/tandem/*"))
+    vulkan = setting("VulkanHeaders_INCLUDE_DIR")
+    for header in headers:
+        if vulkan or header.stem != "vulkan":
+            folders = [f"-I{prefix}/include", *[f"-I{vulkan}"] * (header.stem == "vulkan")]
+            run(*compiler.split(), *STRICT, *folders, "-", input=f"#include <tandem/{header.name}>")
+
+
+@pytest.mark.parametrize(("name", "option"), [("libtandem.so", "-D"), ("libtandem.a", "-g")])
+def test_only_the_api_is_exported(prefix, name, option):
+    headers = "".join(path.read_text() for path in prefix.glob("include/tandem/*.h"))
+    declared = re.findall(r"^GPU_API .*?(\w+)\(", headers, re.MULTILINE)
+    listing = run("nm", option, "--defined-only", library_folder(prefix) / name)
+    assert sorted(re.findall(r"^\w+ \w (.*)", listing, re.MULTILINE)) == sorted(declared)
+
+
+def check_tree(prefix):
+    assert run(prefix / "bin/tandem", "devices") == run(BUILD / "bin/tandem", "devices")
+    assert str(prefix) in run("ldd", prefix / "bin/tandem")
+    assert len(list(library_folder(prefix).glob("libtandem.*"))) == 4
+    check_licences(prefix / "share/doc/tandem/licenses")
+    for path in [*prefix.rglob("*.pc"), *prefix.rglob("*.cmake")]:
+        assert str(ROOT) not in path.read_text()
+
+
+def test_the_installed_tree(prefix):
+    check_tree(prefix)
+    assert pkg_config(prefix, "--modversion") == [setting("CMAKE_PROJECT_VERSION")]
+
+
+@pytest.mark.parametrize("generator", ["TGZ", "DEB"])
+def test_cpack(tmp_path, consumer, generator):
+    if generator == "DEB" and not shutil.which("dpkg-shlibdeps"):
+        pytest.skip("needs dpkg-dev")
+    run("cpack", "-G", generator, "--config", BUILD / "CPackConfig.cmake", cwd=tmp_path)
+    (package,) = tmp_path.glob("tandem*")
+    if generator == "DEB":
+        assert "libc6" in run("dpkg-deb", "--field", package, "Depends")
+        run("dpkg-deb", "--extract", package, tmp_path / "unpacked")
+    else:
+        shutil.unpack_archive(package, tmp_path / "unpacked")
+    (prefix,) = (tmp_path / "unpacked").iterdir()
+    check_tree(prefix)
+    run("cc", "impulse.c", *pkg_config(prefix, "--static", "--cflags", "--libs"), cwd=consumer)
+    check_impulse(consumer / "a.out")
