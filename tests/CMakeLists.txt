@@ -147,7 +147,7 @@ if(TANDEM_PYTHON)
         set_tests_properties(python-${backend}-scipy-in-full PROPERTIES TIMEOUT 20000)
     endforeach()
     if(have_cuda)
-        tandem_test(python-fake-cuda COMMAND ${pytest} ${tests}/test_dlpack.py
+        tandem_test(python-fake-cuda COMMAND ${pytest} ${tests}/test_dlpack.py ${tests}/test_nvidia_wheels.py
                     ENVIRONMENT ${path} TANDEM_DEVICE=cuda:0 LD_LIBRARY_PATH=${fake_folder})
     endif()
 endif()

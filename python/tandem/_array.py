@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _abi as abi
 from . import _dlpack
-from ._dtypes import CODES, DType, as_dtype, is_complex, part_of
+from ._dtypes import CODES, DType, as_dtype, floating, is_complex, on_host, part_of
 from ._layout import Layout, Shape, ShapeLike, as_integers
 from ._library import lib
 from ._memory import Memory, allocate, return_idle_memory
@@ -122,7 +121,7 @@ class Array:
         """Copies, with broadcasting, from the device or from the host."""
         target = self[key]
         if not isinstance(value, Array) and not _dlpack.cuda_selector(value):
-            host = np.asarray(value, self.dtype, order="C")
+            host = np.asarray(on_host(value, self.dtype), order="C")
             if host.shape == target.shape and target._layout.is_dense:
                 target._write(host)
                 return
@@ -151,13 +150,13 @@ class Array:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("an array on a device cannot reach the host without a copy")
-        return np.asarray(self.numpy(), dtype)
+        return on_host(self.numpy(), dtype)
 
     def item(self) -> Any:
         """The only element, as a Python number."""
         if self.size != 1:
             raise ValueError(f"an array of {self.size} elements is not one number")
-        return self.numpy().item()
+        return (self.astype(floating(self.dtype)) if self.dtype.names else self).numpy().item()
 
     def __bool__(self) -> bool:
         return bool(self.item())
@@ -233,8 +232,7 @@ class Array:
 
 def new_array(device: Device, layout: Layout) -> Array:
     """For a dense layout."""
-    nbytes = math.prod(layout.shape) * layout.dtype.itemsize
-    return Array(allocate(device, device._local.queue, nbytes), layout)
+    return Array(allocate(device, device._local.queue, layout.nbytes), layout)
 
 
 def check_out(out: Layout | Array | NDArray[Any], wanted: Layout | NDArray[Any]) -> None:

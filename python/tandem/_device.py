@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _abi as abi
 from . import _current, _dlpack
 from ._array import Array, new_array
-from ._dtypes import as_dtype
+from ._dtypes import as_dtype, on_host
 from ._info import DeviceInfo, Usage, read_info
 from ._layout import Layout, ShapeLike, as_integers
 from ._library import Handle, create, encode, lib, start, warn_of_log
@@ -93,7 +93,7 @@ class Device:
                 data = from_dlpack(data).numpy()
         if isinstance(data, Array):
             return data if dtype is None or as_dtype(dtype) == data.dtype else data.astype(dtype)
-        host = np.asarray(data, dtype)
+        host = on_host(data, dtype)
         array = self.empty(host.shape, host.dtype)
         array._write(np.asarray(host, array.dtype, order="C"))
         return array

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import ctypes
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _abi as abi
 from ._dtypes import CODES
 from ._errors import UnsupportedTypeError
 from ._layout import Layout, check_rank
-from ._library import create, lib
+from ._library import BUILT, create, lib
 from ._memory import BorrowedMemory, Memory, ReadOnlyMemory
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ BUFFER_ALIGNMENT = 16
 VERSION = (abi.DLPACK_MAJOR_VERSION, 0)
 
 _DTYPES = {(codes.dlpack, 8 * dtype.itemsize, 1): dtype for dtype, codes in CODES.items()}
-_capsules = ctypes.PyDLL(str(Path(__file__).with_name("libtandem_capsule.so")))
+_capsules = ctypes.PyDLL(str(BUILT / "libtandem_capsule.so"))
 _capsules.capsule_create.argtypes = [ctypes.c_void_p, ctypes.c_bool, ctypes.py_object]
 _capsules.capsule_create.restype = ctypes.py_object
 _capsules.capsule_tensor.argtypes = [ctypes.py_object, ctypes.c_bool]

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _abi as abi
 from ._errors import UnsupportedTypeError
@@ -48,6 +48,16 @@ def as_dtype(given: DTypeLike) -> DType:
     if dtype not in CODES:
         raise UnsupportedTypeError(f"no device has the type {dtype}; convert the data first")
     return dtype
+
+
+def on_host(data: ArrayLike, dtype: DTypeLike | None) -> NDArray[Any]:
+    """As `numpy.asarray`, which would take the bits in those structures for numbers."""
+    if dtype is None:
+        return np.asarray(data)
+    source, target = np.asarray(data).dtype, np.dtype(dtype)
+    if source != target and (source.names or target.names):
+        raise TypeError(f"NumPy cannot convert {source} to {target} by value")
+    return np.asarray(data, target)
 
 
 def is_complex(dtype: DType) -> bool:

@@ -27,7 +27,10 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
 }
 _WHEEL_FOLDERS = ("cu13", "cuda_nvrtc", "cufft", "cublas")
 
-lib = abi.Library(str(Path(__file__).with_name("libtandem.so")))
+# An editable install keeps what was built apart from the sources.
+BUILT = Path(abi.__file__).parent
+
+lib = abi.Library(str(BUILT / "libtandem.so"))
 _messages: collections.deque[str] = collections.deque(maxlen=64)
 _started = False
 

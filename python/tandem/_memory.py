@@ -17,6 +17,8 @@ SMALLEST_BLOCK = 512
 SIZE_BITS = 4
 # An allocation that finds this share of the device's memory idle in the pools frees it first.
 POOL_SHARE = 0.25
+# One more follows all of these, so that an array that is only read lets its streams go.
+MOST_READERS = 16
 
 
 class Memory:
@@ -56,9 +58,10 @@ class Memory:
             queue.recorded[self] = writes or queue.recorded.get(self, False)
             return
         with self.device._lock:
-            if writes or self.borrowers:
+            is_new = queue is not self.writer and queue not in self.readers
+            if writes or self.borrowers or (is_new and len(self.readers) == MOST_READERS):
                 self._take_over(queue)
-            elif queue is not self.writer and queue not in self.readers:
+            elif is_new:
                 queue.follow(self.writer)
                 self.sole, self.readers = None, (*self.readers, queue)
 

@@ -115,6 +115,8 @@ def test_conversion_of_the_types_that_numpy_lacks(device):
     pairs = values.astype(np.float16).view(tandem.complex32)
     assert_same(device.asarray(high_halves).astype(np.float32), values)
     assert_same(device.asarray(pairs).astype(np.complex64), values.view(np.complex64))
+    assert float(device.asarray(high_halves)[0]) == 1.5
+    assert not device.zeros((), tandem.bfloat16)
 
 
 def test_reading(device):
@@ -158,6 +160,9 @@ def test_reading(device):
         ("copy.copy(device)", TypeError),
         ("device.asarray(np.ones(2, np.longdouble))", TypeError),
         ("device.asarray(['text'])", TypeError),
+        ("device.asarray([1.5], bfloat16)", TypeError),
+        ("device.zeros(2, bfloat16)[:] = 1", TypeError),
+        ("np.asarray(device.zeros(2, bfloat16), np.float32)", TypeError),
         ("device.empty(-1)", ValueError),
         ("device.empty(2.0)", TypeError),
         ("device.empty(2**64 + 4)", ValueError),
@@ -167,5 +172,8 @@ def test_reading(device):
 def test_refusals(device, code, error):
     a = device.asarray(np.ones((2, 3), np.float32))
     with pytest.raises(error):
-        exec(code, {"a": a, "device": device, "np": np, "pickle": pickle, "copy": copy})
+        exec(
+            code,
+            {**vars(tandem), "a": a, "device": device, "np": np, "pickle": pickle, "copy": copy},
+        )
     assert a.numpy().sum() == 6

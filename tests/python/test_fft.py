@@ -91,6 +91,19 @@ def test_types_are_promoted_as_in_scipy(device, random, dtype):
     check(device, "rfft", random(8, dtype))
 
 
+@pytest.mark.parametrize(("name", "dtype"), [("fft", "f4"), ("rfft", "f2"), ("hfft", "c8")])
+def test_conversion_takes_no_copy_unless_the_engine_needs_one(
+    fresh, random, monkeypatch, name, dtype
+):
+    array = fresh.asarray(host := random((3, 8), dtype))
+    assert_close(kept := getattr(tandem.fft, name)(array), getattr(scipy.fft, name)(host))
+    assert fresh.usage().pooled_bytes == 0
+    monkeypatch.setenv("TANDEM_FFT_ENGINE", "vendor")
+    fresh.trim()
+    assert_close(vendors := getattr(tandem.fft, name)(array), kept.numpy(), 3)
+    assert fresh.usage().pooled_bytes >= vendors.nbytes / 2
+
+
 @pytest.mark.parametrize(
     ("name", "type", "norm"),
     [("dct", 1, None), ("idct", 2, "ortho"), ("dst", 2, "forward"), ("dst", 3, "ortho")],
@@ -134,6 +147,8 @@ def test_out(device, random):
     array[...] = host
     tandem.fft.fft(array[:-1], out=array[1:])
     assert_close(array[1:], wanted[:-1])
+    array[...] = host
+    assert_close(tandem.fft.fft(array.real, out=array), scipy.fft.fft(host.real))
 
 
 def test_overwrite_x_spoils_nothing_beside_the_view(device, random):

@@ -119,6 +119,15 @@ def test_memory_outlives_a_reader_that_was_collected_with_it(fresh):
     assert not fresh.zeros(100, np.uint32).numpy().any()
 
 
+def test_an_array_that_is_only_read_lets_streams_go(fresh):
+    constant, queues = fresh.asarray(np.int32([7])), weakref.WeakSet()
+    for _ in range(100):
+        with tandem.Stream(fresh) as stream:
+            queues.add(stream._queue)
+            assert constant.item() == 7
+    assert len(queues) <= tandem._memory.MOST_READERS + 1
+
+
 def test_a_revived_array_gives_an_error(fresh):
     revived = []
 

@@ -3,7 +3,7 @@
 //! A struct may stop after any field: `struct_size` tells the library how much of it there is, and
 //! the rest takes its defaults.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::os::raw::{c_char, c_int, c_void};
 
 pub type Handle = *mut c_void;
 pub type Status = c_int;

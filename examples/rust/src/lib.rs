@@ -121,6 +121,7 @@ mod tests {
 
     #[test]
     fn an_error_brings_its_message() {
-        assert!(Device::open("metal").is_err_and(|message| message.contains("not a backend")));
+        let message = Device::open("metal").err().unwrap_or_default();
+        assert!(message.contains("not a backend"));
     }
 }

@@ -34,7 +34,7 @@ def transform(arguments: tuple[Any, ...], x: Any, overwrite: bool, out: Any) -> 
         recipe = make_recipe(device, Request(*arguments), *key[1:])
         device._plans.add(key, recipe, recipe.table_bytes)
 
-    source, staged, result, result_bytes, plan, _ = recipe
+    source, staged, result, result_bytes, plan, _, converts = recipe
     queue = device._local.queue
     if out is None:
         out = Array(allocate(device, queue, result_bytes), result)
@@ -51,12 +51,11 @@ def transform(arguments: tuple[Any, ...], x: Any, overwrite: bool, out: Any) -> 
         memory = x._memory
     memory.use(queue, overwrite)
     out._memory.use(queue, True)
-    buffers = abi.fft_buffers(
-        input=memory.handle,
-        output=out._memory.handle,
-        input_offset=x._offset,
-        output_offset=out._offset,
-    )
+    buffers = abi.fft_buffers(output=out._memory.handle, output_offset=out._offset)
+    if converts:
+        buffers.user[0] = (memory.handle, x._offset)
+    else:
+        buffers.input, buffers.input_offset = memory.handle, x._offset
     device._with_scratch(lib.fft_execute, queue.handle, plan.value, family.direction, buffers)
     if family.hermitian and family.direction == abi.FFT_FORWARD:
         _conjugate(out)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import enum
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from .._device import Device
 from .._dtypes import CODES, floating, is_complex, part_of
 from .._layout import Layout, Shape, as_axes
 from .._library import Handle, create, lib, warn_of_log
+from . import _loader
 
 _NORMS = {
     None: abi.FFT_NORM_BACKWARD,
@@ -66,32 +68,31 @@ class Recipe(NamedTuple):
     result_bytes: int
     plan: Handle | None  # None if there is nothing to compute.
     table_bytes: int = 0
+    converts: bool = False  # The plan reads the input as a user buffer, through a loader.
 
 
 def _resolve(request: Request, shape: Shape) -> tuple[Shape, Shape]:
     """The transformed axes, and the signal's length along each."""
-    family, lengths, axes, rank = request.family, request.lengths, request.axes, len(shape)
-    shortest = 1
+    family, axes, rank = request.family, request.axes, len(shape)
+    given = (request.lengths,) if isinstance(request.lengths, int) else request.lengths
+    # Only the forms for several axes take a length of -1, and invert a spectrum of one value.
+    several = not isinstance(axes, int)
     if isinstance(axes, int):
         if not -rank <= axes < rank:
             raise IndexError(f"axis {axes} is out of bounds for an array of {rank} dimensions")
-        axes, shortest = (axes,), 0
-    if isinstance(lengths, int):
-        given: Shape | None = (lengths,)
-    else:
-        given = lengths
-    if axes is None and given is not None and len(given) > rank:
-        raise ValueError(f"shape requires more axes than are present: {given} for {shape}")
-    axes = as_axes(
-        range(rank - len(shape if given is None else given), rank) if axes is None else axes, rank
-    )
+        axes = (axes,)
+    elif axes is None:
+        if given is not None and len(given) > rank:
+            raise ValueError(f"shape requires more axes than are present: {given} for {shape}")
+        axes = tuple(range(0 if given is None else rank - len(given), rank))
+    axes = as_axes(axes, rank)
     if given is not None and len(given) != len(axes):
         raise ValueError("when given, axes and shape arguments have to be of the same length")
     resolved = [shape[axis] for axis in axes]
     if given is not None:
-        resolved = [m if n == -1 and shortest else n for n, m in zip(given, resolved, strict=True)]
+        resolved = [m if n == -1 and several else n for n, m in zip(given, resolved, strict=True)]
     elif family.halved and family.direction == abi.FFT_INVERSE and axes and resolved[-1]:
-        resolved[-1] = max(2 * (resolved[-1] - 1), shortest)
+        resolved[-1] = max(2 * (resolved[-1] - 1), int(several))
     if any(length < 1 for length in resolved):
         raise ValueError(f"invalid number of data points ({resolved}) specified")
     if family.halved and not axes:
@@ -121,9 +122,32 @@ def integers(values: Shape) -> Any:
     return (ctypes.c_int64 * len(values))(*values)
 
 
-def _side(stored: Layout) -> abi.fft_side:
-    code = CODES[stored.dtype].tandem
-    return abi.fft_side(code, strides=integers(stored.strides), extents=integers(stored.shape))
+def _describe(side: abi.fft_side, stored: Layout, load: bytes | None = None) -> None:
+    side.dtype, side.load = CODES[stored.dtype].tandem, load
+    side.strides, side.extents = integers(stored.strides), integers(stored.shape)
+
+
+def _params_of(request: Request, shape: Shape, axes: Shape) -> abi.fft_params:
+    family, norm = request.family, _NORMS[request.norm]
+    return abi.fft_params(
+        rank=len(shape),
+        shape=shape,
+        axis_count=len(axes),
+        axes=axes,
+        kinds=(family.first_kind + request.type - 1,) * len(axes),
+        norm=_OPPOSITE_NORMS.get(norm, norm) if family.hermitian else norm,
+        only=family.direction,
+        orthogonal=_ORTHOGONAL[request.orthogonalize],
+    )
+
+
+def _plan(device: Device, params: abi.fft_params) -> tuple[Handle, int]:
+    """With the bytes of its tables."""
+    handle = device._with_room(lambda: create(lib.fft_plan_create, device._handle.value, params))
+    plan, info = Handle(handle, lib.fft_plan_destroy), abi.fft_plan_info()
+    lib.fft_plan_get_info(handle, info)
+    warn_of_log()
+    return plan, info.table_bytes
 
 
 def _check_options(request: Request) -> None:
@@ -160,29 +184,22 @@ def make_recipe(
     if source.size == 0:
         return Recipe(source, None, result, result.nbytes, None)
 
-    in_place = overlap == Overlap.EXACT and source.dtype == whole.dtype and not family.halved
-    conjugates_input = family.hermitian and family.direction == abi.FFT_INVERSE
+    params = _params_of(request, sides[0].shape, axes)
+    reading, writing = (params.signal, params.spectrum)[::order]
+    _describe(writing, out or result)
+    conjugates = family.hermitian and family.direction == abi.FFT_INVERSE
+    converts = conjugates or source.dtype != whole.dtype
+    params.in_place = overlap == Overlap.EXACT and not converts
+    if converts and not overlap:
+        _describe(reading, source._replace(dtype=whole.dtype), _loader.NAME)
+        params.functions = _loader.loader_source(source.dtype, whole.dtype, conjugates)
+        # A vendor's engine, which $TANDEM_FFT_ENGINE may ask for, takes no functions.
+        with contextlib.suppress(NotImplementedError):
+            return Recipe(source, None, result, result.nbytes, *_plan(device, params), True)
+        params.functions = None
     staged = None
-    if source.dtype != whole.dtype or conjugates_input or (overlap and not in_place):
+    if converts or (overlap and not params.in_place):
         staged = Layout.dense(source.shape, whole.dtype)
-    signal, spectrum = (_side(staged or source), _side(out or result))[::order]
-    norm = _NORMS[request.norm]
-    params = abi.fft_params(
-        rank=len(given.shape),
-        shape=sides[0].shape,
-        axis_count=len(axes),
-        axes=axes,
-        kinds=(family.first_kind + request.type - 1,) * len(axes),
-        norm=_OPPOSITE_NORMS.get(norm, norm) if family.hermitian else norm,
-        signal=signal,
-        spectrum=spectrum,
-        only=family.direction,
-        in_place=in_place,
-        may_overwrite_input=may_overwrite or staged is not None,
-        orthogonal=_ORTHOGONAL[request.orthogonalize],
-    )
-    handle = device._with_room(lambda: create(lib.fft_plan_create, device._handle.value, params))
-    plan, info = Handle(handle, lib.fft_plan_destroy), abi.fft_plan_info()
-    lib.fft_plan_get_info(handle, info)
-    warn_of_log()
-    return Recipe(source, staged, result, result.nbytes, plan, info.table_bytes)
+    _describe(reading, staged or source)
+    params.may_overwrite_input = may_overwrite or staged is not None
+    return Recipe(source, staged, result, result.nbytes, *_plan(device, params))
