@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import sys
 from typing import TYPE_CHECKING, Any
 
 from . import _abi as abi
@@ -62,7 +63,9 @@ class _Loan:
             ndim=len(shape),
             dtype=abi.DLDataType(CODES[dtype].dlpack, 8 * dtype.itemsize, 1),
             shape=integers(*shape),
-            strides=integers(*strides),
+            strides=integers(
+                *(s if n > 1 else abs(s) for n, s in zip(shape, strides, strict=True))
+            ),
         )
 
     def __del__(self) -> None:
@@ -85,6 +88,14 @@ def _check_lendable(array: Array, stream: int | None, dl_device: tuple[int, int]
         raise ValueError(f"{stream!r} is not a CUDA stream")
 
 
+def _check_consumer(layout: Layout) -> None:
+    """PyTorch aborts the process on a negative stride. CuPy takes one, so only PyTorch is refused."""
+    consumer = sys._getframe(2).f_back  # The caller of Array.__dlpack__().
+    module = consumer.f_globals.get("__name__", "") if consumer else ""
+    if layout.reach(0).start < 0 and module.partition(".")[0] == "torch":
+        raise BufferError("PyTorch has no negative strides; lend it a copy() of this view")
+
+
 def export(
     array: Array,
     stream: int | None,
@@ -97,6 +108,8 @@ def export(
         host = array.numpy()
         return host.__dlpack__(max_version=max_version) if versioned else host.__dlpack__()
     _check_lendable(array, stream, dl_device)
+    if not copy:
+        _check_consumer(array._layout)
     loan = _Loan(array.copy() if copy else array, versioned)
     memory = loan.memory
     if isinstance(loan.managed, abi.DLManagedTensorVersioned):

@@ -107,6 +107,16 @@ def test_the_types_that_numpy_lacks(cuda):
         assert tandem.fft.fft(array).numpy().tolist() == [4, 0, 0, 0]
 
 
+def test_a_reversed_view(cuda, other):
+    view = cuda.asarray([[1, 2, 3], [4, 5, 6]])[::-1]
+    assert other.download(other.from_dlpack(view[:1])).tolist() == [[4, 5, 6]]
+    if isinstance(other, Torch):
+        with pytest.raises(BufferError, match="negative"):
+            other.from_dlpack(view)
+    else:
+        assert other.download(other.from_dlpack(view)).tolist() == [[4, 5, 6], [1, 2, 3]]
+
+
 def test_functions_take_their_arrays(cuda, other, random):
     host = random((6, 8))
     theirs = other.upload(host)
