@@ -39,6 +39,8 @@ static const fft_convolution_params problems[] = {
     PROBLEM(SHAPE(2, 30, 3), AXES(-2), FILTER(1, 5, 3), .mode = FFT_SAME, .dtype = GPU_F32),
     PROBLEM(ROWS(4, 33), FILTER(4, 6), .mode = FFT_FULL, .input_strides = LIST(7, -1),
             .filter_strides = LIST(-1, 5), .output_strides = LIST(1, 5)),
+    /* A product with one broadcast value, where a tile has nothing to transform. */
+    PROBLEM(SHAPE(1, 134), AXES(0), FILTER(1, 134), .mode = FFT_FULL, .input_strides = LIST(0, 0)),
 };
 
 static void listed(size_t row)

@@ -136,7 +136,8 @@ static void list_phases(const machine *device, tile *plan, int stage_count)
     const pass *work = plan->work;
     port_index far_end = work->round_trip ? FILTER : TARGET;
     phase first = arrange_at(plan, stage_count ? 0 : -1, SOURCE);
-    bool staged = needs_staging(device, plan, &first, SOURCE);
+    /* With no stages, the first phase already only moves data. */
+    bool staged = stage_count > 0 && needs_staging(device, plan, &first, SOURCE);
     bool packs = work->nest.packed >= 0 && work->reversed;
     if (staged || packs)
         add_phase(plan, staged ? arrange_at(plan, -1, SOURCE) : first)->permuted =
