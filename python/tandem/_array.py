@@ -120,14 +120,18 @@ class Array:
     def __setitem__(self, key: Any, value: Array | ArrayLike) -> None:
         """Copies, with broadcasting, from the device or from the host."""
         target = self[key]
-        if not isinstance(value, Array) and not _dlpack.cuda_selector(value):
+        if isinstance(value, Array):
+            run_op(lib.gpu_cast, target, value)
+        elif selector := _dlpack.cuda_selector(value):
+            run_op(lib.gpu_cast, target, source := self.device.asarray(value))
+            if selector == self.device.info.selector:
+                _dlpack.hand_back(value, source)
+        else:
             host = np.asarray(on_host(value, self.dtype), order="C")
             if host.shape == target.shape and target._layout.is_dense:
                 target._write(host)
-                return
-            value = host
-        source = value if isinstance(value, Array) else self.device.asarray(value)
-        run_op(lib.gpu_cast, target, source)
+            else:
+                run_op(lib.gpu_cast, target, self.device.asarray(host))
 
     def numpy(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """Waits for the array and copies it to the host, into `out` if that is given."""
@@ -169,6 +173,11 @@ class Array:
 
     def __complex__(self) -> complex:
         return complex(self.item())
+
+    def __eq__(self, other: object) -> NoReturn:
+        raise TypeError("arrays on a device cannot be compared; compare their .numpy() or .item()")
+
+    __hash__ = object.__hash__
 
     def __copy__(self) -> Array:
         return self.copy()
@@ -224,10 +233,15 @@ class Array:
         return abi.gpu_tensor(self._memory.handle, self._offset, code, len(shape), shape, strides)
 
     def _may_overlap(self, other: Array) -> bool:
-        if self._memory is not other._memory:
+        distance = self._distance_to(other)
+        if distance is None:
             return False
-        ours, theirs = self._layout.reach(self._offset), other._layout.reach(other._offset)
+        ours, theirs = self._layout.reach(0), other._layout.reach(distance)
         return max(ours.start, theirs.start) < min(ours.stop, theirs.stop)
+
+    def _distance_to(self, other: Array) -> int | None:
+        distance = self._memory.distance_to(other._memory)
+        return None if distance is None else distance + other._offset - self._offset
 
 
 def new_array(device: Device, layout: Layout) -> Array:
@@ -256,5 +270,6 @@ def run_op(function: Any, out: Array, source: Array, *options: Any) -> None:
     if source._may_overlap(out):
         source = source.copy()
     source = source._view(source._layout.broadcast(out.shape))
-    source._use(writes=False)
-    function(out._use(writes=True), out._tensor(), source._tensor(), *options)
+    with out.device._lock:
+        source._use(writes=False)
+        function(out._use(writes=True), out._tensor(), source._tensor(), *options)

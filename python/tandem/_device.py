@@ -131,11 +131,9 @@ class Device:
         """Waits, and frees the pooled memory, the cached plans and the streams' scratch."""
         self.synchronize()
         self._drop_caches()
-        for queue in self._all_queues():
-            lib.gpu_stream_trim(queue.handle)
 
-    def _new_queue(self, cuda_handle: int | None = None, lender: object = None) -> Queue:
-        queue = Queue(self._handle.value, cuda_handle, lender)
+    def _new_queue(self, cuda_handle: int | None = None) -> Queue:
+        queue = Queue(self._handle.value, cuda_handle)
         with self._lock:
             self._queues.add(queue)
         return queue
@@ -156,6 +154,8 @@ class Device:
 
     def _drop_caches(self) -> None:
         self._plans.clear()
+        for queue in self._all_queues():
+            lib.gpu_stream_trim(queue.handle)
         self._empty_pools()
 
     def _with_room(self, make: Callable[[], Result]) -> Result:

@@ -51,14 +51,12 @@ class _Loan:
 
     def __init__(self, array: Array, versioned: bool) -> None:
         self.memory = memory = array._memory
-        pointer = ctypes.c_uint64()
-        lib.gpu_cuda_get_pointer(memory.handle, pointer)
         shape, strides, dtype = array._layout
         integers = ctypes.c_int64 * len(shape)
         self.managed = abi.DLManagedTensorVersioned() if versioned else abi.DLManagedTensor()
         # Consumers widely ignore byte_offset.
         self.managed.dl_tensor = abi.DLTensor(
-            data=pointer.value + array._offset,
+            data=memory.cuda_address() + array._offset,
             device=abi.DLDevice(*array.__dlpack_device__()),
             ndim=len(shape),
             dtype=abi.DLDataType(CODES[dtype].dlpack, 8 * dtype.itemsize, 1),
@@ -89,7 +87,7 @@ def _check_lendable(array: Array, stream: int | None, dl_device: tuple[int, int]
 
 
 def _check_consumer(layout: Layout) -> None:
-    """PyTorch aborts the process on a negative stride. CuPy takes one, so only PyTorch is refused."""
+    """PyTorch aborts the process on a negative stride. CuPy takes one, so it is not refused."""
     consumer = sys._getframe(2).f_back  # The caller of Array.__dlpack__().
     module = consumer.f_globals.get("__name__", "") if consumer else ""
     if layout.reach(0).start < 0 and module.partition(".")[0] == "torch":
@@ -168,3 +166,17 @@ def borrow(device: Device, data: Any) -> tuple[Memory, Layout, int]:
     # Nobody else has the capsule, so it can stay unconsumed and call the deleter when it goes.
     memory.lender = capsule
     return memory, layout, first - start
+
+
+def hand_back(data: object, array: Array) -> None:
+    """After work on `array`, a passing view of `data`: makes the owner's current stream wait.
+
+    Only a consumer tells its stream, so the owner's library is made one.
+    """
+    if data is array or not array._memory.writable or array.device._local.queue.home:
+        return
+    libraries = (sys.modules.get(kind.__module__.partition(".")[0]) for kind in type(data).__mro__)
+    for library in libraries:
+        if consume := getattr(library, "from_dlpack", None):
+            consume(array)
+            return

@@ -51,6 +51,7 @@ class Graph:
         if self._handle is None:
             raise RuntimeError("the graph has not been recorded; use `with graph:` first")
         queue = self.device._local.queue
-        for memory, writes in self._recorded.items():
-            memory.use(queue, writes)
-        lib.gpu_graph_launch(queue.handle, self._handle.value)
+        with self.device._lock:
+            for memory, writes in self._recorded.items():
+                memory.use(queue, writes)
+            lib.gpu_graph_launch(queue.handle, self._handle.value)

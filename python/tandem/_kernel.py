@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import ctypes
+import itertools
 import re
 import struct
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _abi as abi
 from ._array import Array
 from ._device import Device
+from ._dlpack import hand_back
 from ._layout import ShapeLike, as_integers
 from ._library import Handle, create, encode, lib
 from ._operands import adopt, is_on_device
@@ -49,7 +52,7 @@ def _read_fields(text: str) -> Iterator[_Field]:
         type, names = declaration.split(maxsplit=1)
         size = struct.calcsize(_FORMATS[type])
         for name, digits in re.findall(r"(\w+)\s*(?:\[\s*(\w+?)[ulUL]*\s*\])?\s*(?:,|$)", names):
-            length = int(digits, 0) if digits else None
+            length = int(digits, 8 if re.match(r"0\d", digits) else 0) if digits else None
             end += -end % size
             yield _Field(name, type, length, end)
             end += size * (length or 1)
@@ -60,6 +63,12 @@ def _grid(given: ShapeLike, what: str) -> tuple[int, ...]:
     if not 1 <= len(counts) <= 3 or not all(0 <= count < 2**32 for count in counts):
         raise ValueError(f"{what} must be one to three counts below 2**32, not {counts}")
     return counts
+
+
+def _check_apart(hosts: list[NDArray[Any]]) -> None:
+    for one, other in itertools.combinations(hosts, 2):
+        if np.shares_memory(one, other):
+            raise ValueError("two NumPy arrays overlap, and their copies would not; use asarray()")
 
 
 class Kernel:
@@ -88,14 +97,16 @@ class Kernel:
         if not 0 <= large_shared_bytes < 2**32:
             raise ValueError(f"large_shared_bytes is {large_shared_bytes}")
         code = source if isinstance(source, bytes) else encode(source)
-        words = " ".join(f"{macro}={value}" for macro, value in (defines or {}).items())
+        words = [f"{macro}={value}" for macro, value in (defines or {}).items()]
+        if any(re.search(r"\s", word) for word in words):
+            raise ValueError(f"a define can hold no space: {words}")
         params = abi.gpu_kernel_params(
             name=encode(name),
             language=_LANGUAGES[language],
             source=ctypes.cast(ctypes.c_char_p(code), ctypes.c_void_p),
             source_size=len(code),
             fields=encode(fields) or None,
-            defines=encode(words) or None,
+            defines=encode(" ".join(words)) or None,
             entry=None if entry is None else encode(entry),
             group_size=() if group_size is None else _grid(group_size, "group_size"),
             relaxed_math=relaxed_math,
@@ -117,16 +128,16 @@ class Kernel:
         """
         counts = _grid(groups, "groups")
         block, addresses = self._pack(arguments)
-        copies = {id(each): each for each in addresses if isinstance(each, np.ndarray)}
-        uploaded = {key: self.device.asarray(host) for key, host in copies.items()}
-        arrays = [
-            uploaded[id(each)] if id(each) in copies else self._take(each) for each in addresses
-        ]
-        places = (abi.gpu_location * len(arrays))()
-        for place, array in zip(places, arrays, strict=True):
-            if array is not None:
-                array._use(writes=array._memory.writable)
-                place.buffer, place.offset = array._memory.handle, array._offset
+        given = {id(each): each for each in addresses if each is not None}
+        _check_apart([each for each in given.values() if isinstance(each, np.ndarray)])
+        arrays = {key: self._take(each) for key, each in given.items()}
+        places = (abi.gpu_location * len(addresses))()
+        for place, each in zip(places, addresses, strict=True):
+            if each is not None:
+                place.buffer, place.offset = (
+                    arrays[id(each)]._memory.handle,
+                    arrays[id(each)]._offset,
+                )
         launch = abi.gpu_launch(
             groups=counts if all(counts) else (0,),
             params=ctypes.addressof(block),
@@ -134,14 +145,19 @@ class Kernel:
             buffers=places,
             buffer_count=len(places),
         )
-        lib.gpu_kernel_launch(self.device._local.queue.handle, self._handle.value, launch)
-        for key, host in copies.items():
-            if host.flags.writeable:
-                host[...] = uploaded[key].numpy()
+        with self.device._lock:
+            for array in arrays.values():
+                array._use(writes=array._memory.writable)
+            lib.gpu_kernel_launch(self.device._local.queue.handle, self._handle.value, launch)
+        for key, each in given.items():
+            if not isinstance(each, np.ndarray):
+                hand_back(each, arrays[key])
+            elif each.flags.writeable:
+                each[...] = arrays[key].numpy()
 
-    def _take(self, data: Any) -> Array | None:
-        if data is None:
-            return None
+    def _take(self, data: Any) -> Array:
+        if isinstance(data, np.ndarray):
+            return self.device.asarray(data)
         if not is_on_device(data):
             raise TypeError(f"an address takes an array or None, not {type(data).__name__}")
         array = adopt(self.device, data)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import ctypes
 from typing import TYPE_CHECKING
 
 from ._library import Handle, create, lib
@@ -48,8 +49,25 @@ class Memory:
     def release(self, handle: int) -> None:
         lib.gpu_buffer_destroy(handle)
 
+    def cuda_address(self) -> int:
+        pointer = ctypes.c_uint64()
+        lib.gpu_cuda_get_pointer(self.handle, pointer)
+        return pointer.value
+
+    def distance_to(self, other: Memory) -> int | None:
+        """The bytes from its start to the other's; None if the two cannot overlap."""
+        if other is self:
+            return 0
+        if isinstance(self, BorrowedMemory) or isinstance(other, BorrowedMemory):
+            return other.cuda_address() - self.cuda_address()
+        return None
+
     def use(self, queue: Queue, writes: bool) -> None:
-        """Comes before each command that takes this memory."""
+        """Comes before each command that takes this memory.
+
+        A command that reads, and does not wait, is queued before the device's lock is let go.
+        Otherwise another thread could follow the queue too early, and then forget it.
+        """
         if self.sole is queue:
             return
         if writes and not self.writable:

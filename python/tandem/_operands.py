@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ._array import Array, check_same_device
 from ._device import Device, current_device, device_for
-from ._dlpack import cuda_selector
+from ._dlpack import cuda_selector, hand_back
 
 Data = TypeVar("Data", Array, NDArray[Any])
 
@@ -43,4 +43,6 @@ def apply(function: Callable[..., Array], inputs: Sequence[Any], out: Any) -> An
     device = device_for(given[0]) if first is None else first.device
     arrays = {key: adopt(device, each) for key, each in {id(x): x for x in given}.items()}
     result = function(*(arrays[id(each)] for each in inputs), arrays.get(id(out)))
+    for each in given:
+        hand_back(each, arrays[id(each)])
     return result if out is None else out

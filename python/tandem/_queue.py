@@ -17,13 +17,13 @@ if TYPE_CHECKING:
     from ._memory import Memory
 
 # Kept from the cycle collector, which could finalise another library's stream ahead of its wrapper.
-_lenders: dict[int, object] = {}
+_lenders: dict[int, dict[type, object]] = {}
 
 
 class Queue:
     __slots__ = ("__weakref__", "_mark", "cuda_handle", "handle", "home", "pool", "recorded")
 
-    def __init__(self, device: int, cuda_handle: int | None = None, lender: object = None) -> None:
+    def __init__(self, device: int, cuda_handle: int | None = None) -> None:
         self.handle = 0
         # By size: a buffer, and the other queues whose work on it may be pending.
         self.pool: defaultdict[int, list[tuple[int, Others]]] = defaultdict(list)
@@ -36,7 +36,6 @@ class Queue:
             self.handle = create(lib.gpu_stream_create, device, None)
         else:
             self.handle = create(lib.gpu_cuda_wrap_stream, device, cuda_handle, None)
-            _lenders[id(self)] = lender
 
     def close(self, state: type[Handle] = Handle) -> None:
         """Finishes its work, or drops its recording."""
@@ -47,6 +46,10 @@ class Queue:
             _lenders.pop(id(self), None)
 
     __del__ = close
+
+    def keep(self, lender: object) -> None:
+        """Each library makes new objects for one stream at will, so its first is enough."""
+        _lenders.setdefault(id(self), {}).setdefault(type(lender), lender)
 
     def follow(self, other: Queue | None) -> None:
         """Holds later work until the other's work so far is done. The device's lock is held."""

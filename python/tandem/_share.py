@@ -37,7 +37,9 @@ def _as_socket(channel: HasFileno) -> Iterator[socket.socket]:
     if isinstance(channel, socket.socket):
         yield channel
     else:
+        blocking = os.get_blocking(channel.fileno())
         with socket.socket(fileno=os.dup(channel.fileno())) as copy:
+            copy.setblocking(blocking)  # A default timeout would change it, for the original too.
             yield copy
 
 

@@ -35,7 +35,11 @@ class Stream:
 
     @classmethod
     def from_cuda(cls, device: Device, stream: Any) -> Stream:
-        """Wraps a stream of PyTorch or CuPy, which is kept alive, or the address of a CUstream."""
+        """Wraps a stream of PyTorch or CuPy, which is kept alive, or the address of a CUstream.
+
+        Arrays and pooled memory remember their streams, so one given by address must last until
+        those arrays are gone and the device has been trimmed.
+        """
         if hasattr(stream, "__cuda_stream__"):
             handle = stream.__cuda_stream__()[1]
         else:
@@ -43,7 +47,10 @@ class Stream:
         if not isinstance(handle, int) or not 0 <= handle < 2**64:
             raise TypeError(f"{stream!r} is not a CUDA stream")
         handle = 0 if handle == LEGACY_STREAM else handle
-        return cls._of(device, device._find_queue(handle) or device._new_queue(handle, stream))
+        queue = device._find_queue(handle) or device._new_queue(handle)
+        if handle and not (isinstance(stream, Stream) and stream._queue is queue):
+            queue.keep(stream)
+        return cls._of(device, queue)
 
     @property
     def cuda_stream(self) -> int:

@@ -56,6 +56,7 @@ float f16_from_bits(uint bits)
 }
 #endif
 
+uint load_bool(gpu_address base, uint64_t index) { return min(load_u8(base, index), 1u); }
 float load_f16(gpu_address base, uint64_t index) { return f16_from_bits(load_u16(base, index)); }
 float load_bf16(gpu_address base, uint64_t index) { return bf16_from_bits(load_u16(base, index)); }
 void store_f16(gpu_address base, uint64_t index, float x) { store_u16(base, index, f16_bits(x)); }

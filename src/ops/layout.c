@@ -225,10 +225,9 @@ gpu_status layout_cast(gpu_stream *stream, const gpu_tensor *out, const gpu_tens
     walk path = plan_walk(out, in, 0);
     walk_params params = params_of(&path);
     const element_access *access = dtype_part(out->dtype) == GPU_F32 ? singles : doubles;
-    gpu_dtype part = in->dtype == GPU_BOOL ? GPU_U8 : dtype_part(in->dtype);
     char change[96];
     snprintf(change, sizeof change, "SCALE_BITS=0 PART=%s LOAD_PART=load_%s COMPLEX_SIDES=%d",
-             access->type, gpu_dtype_name(part),
+             access->type, gpu_dtype_name(dtype_part(in->dtype)),
              dtype_is_complex(in->dtype) + dtype_is_complex(out->dtype));
     return launch_strided(stream, &path, access, change, &params);
 }

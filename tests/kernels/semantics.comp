@@ -83,6 +83,7 @@ void check_memory(gpu_address results, gpu_address memory, uint one)
     store_f32x4(memory, 1ul, vec4(1.0f, 2.0f, 3.0f, 4.0f));
     store_f16(memory, 0ul, 0.5f);
     store_bf16(memory, 1ul, -2.0f);
+    EXPECT(load_bool(memory, 0ul) == 0u && load_bool(memory, 1ul) == 1u);
     EXPECT(load_f32x2(memory, 3ul).x == 3.0f && load_f16(memory, 0ul) == 0.5f && load_bf16(memory, 1ul) == -2.0f);
 }
 

@@ -119,6 +119,11 @@ def test_conversion_of_the_types_that_numpy_lacks(device):
     assert not device.zeros((), tandem.bfloat16)
 
 
+def test_any_byte_but_zero_is_true(device):
+    flags = device.asarray(np.uint8([255, 0, 2]).view(bool))
+    assert flags.astype(np.float32).numpy().tolist() == [1, 0, 1]
+
+
 def test_reading(device):
     array = device.asarray(np.int32([[1, 2], [3, 4]]))
     out = np.zeros((2, 4), np.int32)
@@ -155,6 +160,8 @@ def test_reading(device):
         ("a.numpy(np.empty((2, 3), np.int32))", TypeError),
         ("a.numpy(np.frombuffer(bytes(24), np.float32).reshape(2, 3))", ValueError),
         ("bool(a)", ValueError),
+        ("a[0, 0] == 1", TypeError),
+        ("a != a", TypeError),
         ("np.abs(a)", TypeError),
         ("pickle.dumps(a)", TypeError),
         ("copy.copy(device)", TypeError),

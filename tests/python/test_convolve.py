@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.fft import fftn
 from scipy.signal import fftconvolve
 from support import assert_close
 
@@ -16,6 +17,7 @@ CASES = [
     ((1, 9), (4, 2), "same", 1, "f4", "f4"),
     ((1, 6), (4, 1), "valid", None, "f4", "f4"),
     ((1,), (4,), "same", None, "f4", "f4"),
+    ((1,), (134,), "full", None, "f4", "f4"),
     ((), (), "full", None, "f4", "f4"),
 ]
 
@@ -61,3 +63,19 @@ def test_refusals(first, second, options):
 def test_host_and_device_arrays_do_not_mix(device):
     with pytest.raises(TypeError, match="asarray"):
         tandem.fft.convolve(device.zeros(4, "f4"), np.ones(2, "f4"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(150))
+def test_broadcasts_and_axes_of_one(device, random, seed):
+    """These leave some tiles with nothing to transform, or nothing to step through."""
+    draw = np.random.default_rng(seed)
+    shape = tuple(draw.choice([1, 1, 2, 9, 134], 3).tolist())
+    first, second = (random(np.where(draw.integers(0, 2, 3), shape, 1)) for _ in range(2))
+    axes = draw.permutation(3)[: draw.integers(1, 4)].tolist()
+    assert_close(
+        tandem.fft.convolve(first, second, axes=axes), fftconvolve(first, second, axes=axes), 3
+    )
+    array = device.asarray(first)
+    spread = array._view(array._layout.broadcast(shape))
+    assert_close(tandem.fft.fftn(spread, axes=axes), fftn(np.broadcast_to(first, shape), axes=axes))

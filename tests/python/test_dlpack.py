@@ -70,6 +70,12 @@ def test_layouts(cuda, fresh):
     assert cuda.asarray(Producer(array[1:], compact))[1, 1].item() == 13
 
 
+def test_two_views_of_one_memory_are_known_to_overlap(cuda, fresh):
+    array = fresh.asarray(np.arange(40, dtype=np.int32))
+    cuda.asarray(array[9:])[...] = cuda.asarray(array[:-9])
+    assert array.numpy().tolist() == [*range(9), *range(31)]
+
+
 def test_an_unused_capsule_frees_its_loan_during_an_exception(cuda, fresh):
     with pytest.raises(ZeroDivisionError):
         print(fresh.zeros(4).__dlpack__(), fresh.zeros(4).__dlpack__(max_version=(1, 0)), 1 / 0)

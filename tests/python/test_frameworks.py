@@ -123,6 +123,24 @@ def test_functions_take_their_arrays(cuda, other, random):
     assert_close(tandem.fft.fft(theirs), scipy.fft.fft(host))
     assert tandem.fft.fft(theirs, out=theirs) is theirs
     assert_close(other.download(theirs), scipy.fft.fft(host))
+    host = random((4096, 256))
+    theirs = other.upload(host)
+    tandem.fft.fft(theirs.real, out=theirs)
+    tandem.fft.ifft(theirs[0], out=theirs[0])
+    assert_close(other.download(theirs[1:]), scipy.fft.fft(host[1:].real))
+    assert_close(other.download(theirs[0]), host[0].real.astype(host.dtype), 2)
+
+
+def test_their_stream_waits_for_a_function(cuda, other, their_stream, our_stream, step):
+    with other.within(their_stream), our_stream:
+        theirs = other.upload(np.zeros(1000, np.int32))
+        other.synchronize()
+        ballast = cuda.empty(long_count(cuda), np.int32)
+        for turn in range(100):
+            step(ballast, turn)
+        step(theirs, 1)
+        assert not our_stream.record_event().done()
+        assert (other.download(theirs) == 1).all()
 
 
 def test_vulkan_takes_a_copy(vulkan, other):

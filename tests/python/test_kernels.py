@@ -7,7 +7,7 @@ from support import stepper
 import tandem
 
 FIELDS = """
-    int32_t small; /* A gap follows; then: */ gpu_address target, sources[2];
+    int32_t small; /* A gap follows; then: */ gpu_address target, sources[02];
     float weights [0x2]; uint64_t large; // Another gap.
     uint32_t last;
 """
@@ -95,6 +95,11 @@ def test_other_refusals(device, fresh, mix):
         mix(1, target=x[::2], sources=[x, x], **SCALARS)
     with pytest.raises(ValueError, match="another Device"):
         mix(1, target=fresh.zeros(8), sources=[x, x], **SCALARS)
+    host = np.zeros(16, np.float32)
+    with pytest.raises(ValueError, match="overlap"):
+        mix(1, target=host[8:], sources=[host, None], **SCALARS)
+    with pytest.raises(ValueError, match="space"):
+        tandem.Kernel(device, "void main() {}", defines={"A": "1 B=2"})
     with pytest.raises(ValueError, match="groups"):
         mix(2**64 + 1, target=x, sources=[x, x], **SCALARS)
     with pytest.raises(tandem.CompileError, match="undeclared_name"):

@@ -3,6 +3,8 @@
 import concurrent.futures
 import gc
 import itertools
+import threading
+import time
 import weakref
 
 import numpy as np
@@ -75,6 +77,29 @@ def test_threads(fresh, random):
 
     with concurrent.futures.ThreadPoolExecutor(8) as pool:
         list(pool.map(work, range(8)))
+
+
+def test_a_reader_is_not_followed_before_its_command_is_queued(fresh, monkeypatch):
+    """A kernel takes an array over from its readers, here while another thread is in mid-call."""
+    step, words = stepper(fresh), fresh.zeros(100, np.uint32)
+    reading, cast = threading.Event(), tandem._library.lib.gpu_cast
+
+    def slow_cast(*arguments):
+        reading.set()
+        time.sleep(0.2)
+        cast(*arguments)
+
+    def snapshot():
+        with tandem.Stream(fresh):
+            return words.copy()
+
+    monkeypatch.setattr(tandem._library.lib, "gpu_cast", slow_cast)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        before = pool.submit(snapshot)
+        reading.wait()
+        step(words, 1)
+    assert words.numpy().all()
+    assert not before.result().numpy().any()
 
 
 def busy_objects(info):

@@ -83,6 +83,17 @@ def test_bad_messages(pair):
             tandem.SharedArray.receive(ours, pair[1])
 
 
+def test_a_pipe_stays_blocking(pair):
+    ours, theirs = multiprocessing.Pipe()
+    socket.setdefaulttimeout(5)
+    try:
+        tandem.SharedArray(pair[0], None, 4).send(theirs)
+        tandem.SharedArray.receive(ours, pair[1])
+    finally:
+        socket.setdefaulttimeout(None)
+    assert [os.get_blocking(each.fileno()) for each in (ours, theirs)] == [True, True]
+
+
 def step_in_turn(link, selector):
     device = tandem.Device(selector)
     shared, step = tandem.SharedArray.receive(link, device), stepper(device)

@@ -35,7 +35,8 @@ def convolve(
 ) -> Data:
     """As `scipy.signal.fftconvolve`, on a GPU. The other axes broadcast.
 
-    In the mode "circular", the result has the shape of `in1`, and `in2` may be no longer.
+    The result is always floating-point. In the mode "circular" it has the lengths of `in1` along
+    `axes`, where `in2` may be no longer.
     """
     if mode not in _MODES:
         raise ValueError(f"{mode!r} is not one of the modes {', '.join(_MODES)}")
@@ -120,11 +121,12 @@ def _run(x: Array, h: Array, out: Array, mode: int, axes: Shape) -> None:
     if plan is None:
         plan = device._with_room(lambda: _make_plan(x, h, out, mode, axes))
         device._plans.add(key, plan, plan.table_bytes)
-    x._use(writes=False)
-    h._use(writes=False)
-    stream = out._use(writes=True)
     places = {"input": x, "filter": h, "output": out}
     buffers = abi.fft_convolution_buffers(
         **{name: (array._memory.handle, array._offset) for name, array in places.items()}
     )
-    device._with_scratch(lib.fft_convolve, stream, plan.handle.value, buffers)
+    with device._lock:
+        x._use(writes=False)
+        h._use(writes=False)
+        stream = out._use(writes=True)
+        device._with_scratch(lib.fft_convolve, stream, plan.handle.value, buffers)

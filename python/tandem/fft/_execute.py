@@ -49,14 +49,15 @@ def transform(arguments: tuple[Any, ...], x: Any, overwrite: bool, out: Any) -> 
         if family.hermitian and family.direction == abi.FFT_INVERSE:
             _conjugate(x)
         memory = x._memory
-    memory.use(queue, overwrite)
-    out._memory.use(queue, True)
     buffers = abi.fft_buffers(output=out._memory.handle, output_offset=out._offset)
     if converts:
         buffers.user[0] = (memory.handle, x._offset)
     else:
         buffers.input, buffers.input_offset = memory.handle, x._offset
-    device._with_scratch(lib.fft_execute, queue.handle, plan.value, family.direction, buffers)
+    with device._lock:
+        memory.use(queue, overwrite)
+        out._memory.use(queue, True)
+        device._with_scratch(lib.fft_execute, queue.handle, plan.value, family.direction, buffers)
     if family.hermitian and family.direction == abi.FFT_FORWARD:
         _conjugate(out)
     return out
@@ -65,9 +66,8 @@ def transform(arguments: tuple[Any, ...], x: Any, overwrite: bool, out: Any) -> 
 def _overlap(x: Array, out: Array) -> Overlap:
     if not x._may_overlap(out):
         return Overlap.NONE
-    return (
-        Overlap.EXACT if (x._layout, x._offset) == (out._layout, out._offset) else Overlap.PARTIAL
-    )
+    is_exact = x._layout == out._layout and x._distance_to(out) == 0
+    return Overlap.EXACT if is_exact else Overlap.PARTIAL
 
 
 def _conjugate(array: Array) -> None:

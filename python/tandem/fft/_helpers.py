@@ -33,6 +33,8 @@ def _shift(name: str, x: Any, axes: ShapeLike | None, out: Any) -> Any:
     shifted = getattr(np.fft, name)(x, axes) if np.ndim(x) else np.array(x)
     if out is None:
         return shifted
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
     check_out(out, shifted)
     out[...] = shifted
     return out

@@ -8,8 +8,7 @@ NAME = b"load_converted"
 
 def loader_source(stored: DType, wanted: DType, conjugate: bool) -> bytes:
     """A `load` function for an array of `stored` in the first user buffer."""
-    part = part_of(stored)
-    suffix = "u8" if part.kind == "b" else decode(lib.gpu_dtype_name(CODES[part].tandem))
+    suffix = decode(lib.gpu_dtype_name(CODES[part_of(stored)].tandem))
     scalar, pair = ("double", "dvec2") if part_of(wanted).itemsize == 8 else ("float", "vec2")
 
     def load(index: str) -> str:
