@@ -10,7 +10,7 @@ from . import _abi as abi
 from ._dtypes import CODES
 from ._errors import UnsupportedTypeError
 from ._layout import Layout, check_rank
-from ._library import BUILT, create, lib
+from ._library import BUILT, create, int64_array, lib
 from ._memory import BorrowedMemory, Memory, ReadOnlyMemory
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class _Loan:
     def __init__(self, array: Array, versioned: bool) -> None:
         self.memory = memory = array._memory
         shape, strides, dtype = array._layout
-        integers = ctypes.c_int64 * len(shape)
+        steps = [s if n > 1 else abs(s) for n, s in zip(shape, strides, strict=True)]
         self.managed = abi.DLManagedTensorVersioned() if versioned else abi.DLManagedTensor()
         # Consumers widely ignore byte_offset.
         self.managed.dl_tensor = abi.DLTensor(
@@ -60,10 +60,8 @@ class _Loan:
             device=abi.DLDevice(*array.__dlpack_device__()),
             ndim=len(shape),
             dtype=abi.DLDataType(CODES[dtype].dlpack, 8 * dtype.itemsize, 1),
-            shape=integers(*shape),
-            strides=integers(
-                *(s if n > 1 else abs(s) for n, s in zip(shape, strides, strict=True))
-            ),
+            shape=int64_array(shape),
+            strides=int64_array(steps),
         )
 
     def __del__(self) -> None:

@@ -6,7 +6,7 @@ import contextlib
 import ctypes
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -45,6 +45,10 @@ def encode(text: str) -> bytes:
     if "\0" in text:
         raise ValueError(f"{text[:40]!r} holds a null character")
     return text.encode()
+
+
+def int64_array(values: Sequence[int]) -> Any:
+    return (ctypes.c_int64 * len(values))(*values)
 
 
 def _check(status: int, function: object, arguments: object) -> None:

@@ -8,9 +8,8 @@ from .. import _abi as abi
 from .._array import Array, check_out, new_array
 from .._dtypes import CODES, floating
 from .._layout import Layout, Shape, ShapeLike, as_axes, as_integers
-from .._library import Handle, create, lib
+from .._library import Handle, create, int64_array, lib
 from .._operands import Data, apply
-from ._problem import integers
 
 _MODES = {
     "full": abi.FFT_FULL,
@@ -104,9 +103,9 @@ def _make_plan(x: Array, h: Array, out: Array, mode: int, axes: Shape) -> _Plan:
         axes=axes,
         mode=mode,
         dtype=CODES[x.dtype].tandem,
-        input_strides=integers(x._layout.strides),
-        filter_strides=integers(h._layout.strides),
-        output_strides=integers(out._layout.strides),
+        input_strides=int64_array(x._layout.strides),
+        filter_strides=int64_array(h._layout.strides),
+        output_strides=int64_array(out._layout.strides),
     )
     made = create(lib.fft_convolution_create, x.device._handle.value, params)
     handle, info = Handle(made, lib.fft_convolution_destroy), abi.fft_convolution_info()

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import enum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from .._array import check_out
 from .._device import Device
 from .._dtypes import CODES, floating, is_complex, part_of
 from .._layout import Layout, Shape, as_axes
-from .._library import Handle, create, lib, warn_of_log
+from .._library import Handle, create, int64_array, lib, warn_of_log
 from . import _loader
 
 _NORMS = {
@@ -118,13 +117,9 @@ def _sides(request: Request, given: Layout, axes: Shape, lengths: Shape) -> tupl
     return signal, Layout.dense(shape, complex_type)
 
 
-def integers(values: Shape) -> Any:
-    return (ctypes.c_int64 * len(values))(*values)
-
-
 def _describe(side: abi.fft_side, stored: Layout, load: bytes | None = None) -> None:
     side.dtype, side.load = CODES[stored.dtype].tandem, load
-    side.strides, side.extents = integers(stored.strides), integers(stored.shape)
+    side.strides, side.extents = int64_array(stored.strides), int64_array(stored.shape)
 
 
 def _params_of(request: Request, shape: Shape, axes: Shape) -> abi.fft_params:
