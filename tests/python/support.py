@@ -40,9 +40,9 @@ def assert_close(got, wanted, slack=1):
 
 
 def stepper(device):
-    """Work whose result shows its order: each word of a uint32 array becomes 3 * word + add."""
+    """Work whose result shows its order: each word of a 1-D array becomes 3 * word + add."""
     kernel = tandem.Kernel(device, STEP, "gpu_address words; uint64_t count; uint32_t add;")
-    return lambda words, add: kernel(-(-words.size // 128), words=words, count=words.size, add=add)
+    return lambda words, add: kernel(-(-len(words) // 128), words=words, count=len(words), add=add)
 
 
 def long_count(device):

@@ -98,7 +98,7 @@ def step_in_turn(link, selector):
     device = tandem.Device(selector)
     shared, step = tandem.SharedArray.receive(link, device), stepper(device)
     while ticket := link.recv():
-        step(shared.acquire(ticket), 2)
+        step(shared.acquire(ticket).reshape(-1), 2)
         link.send(shared.release())
 
 
@@ -113,7 +113,7 @@ def test_another_process(pair):
     shared.on(pair[0])[...] = 0
     for _ in range(2):
         link.send(shared.release())
-        step(shared.acquire(link.recv()), 1)
+        step(shared.acquire(link.recv()).reshape(-1), 1)
     link.send(0)
     peer.join(60)
     assert peer.exitcode == 0
