@@ -137,9 +137,7 @@ class Array:
         """Waits for the array and copies it to the host, into `out` if that is given."""
         if out is None:
             out = np.empty(self.shape, self.dtype)
-        elif not isinstance(out, np.ndarray):
-            raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
-        check_out(out, self._layout)
+        check_host_out(out, self._layout)
         if not (out.flags.c_contiguous and out.flags.writeable):
             out[...] = self.numpy()
             return out
@@ -227,6 +225,9 @@ class Array:
             stream, self._memory.handle, self._offset, host.ctypes.data, host.nbytes
         )
 
+    def _location(self) -> abi.gpu_location:
+        return abi.gpu_location(self._memory.handle, self._offset)
+
     def _tensor(self) -> abi.gpu_tensor:
         shape, strides, dtype = self._layout
         code = CODES[dtype].tandem
@@ -254,6 +255,20 @@ def check_out(out: Layout | Array | NDArray[Any], wanted: Layout | NDArray[Any])
         raise ValueError(f"out has the shape {out.shape}, and the result {wanted.shape}")
     if out.dtype != wanted.dtype:
         raise TypeError(f"out has the type {out.dtype}, and the result {wanted.dtype}")
+
+
+def check_host_out(out: object, wanted: Layout | NDArray[Any]) -> None:
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+    check_out(out, wanted)
+
+
+def output_array(device: Device, layout: Layout, out: Array | None) -> Array:
+    """The caller's `out`, checked against a dense layout, or else a new array of it."""
+    if out is None:
+        return new_array(device, layout)
+    check_out(out, layout)
+    return out
 
 
 def check_same_device(device: Device, array: Array) -> None:

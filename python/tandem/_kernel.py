@@ -132,12 +132,9 @@ class Kernel:
         _check_apart([each for each in given.values() if isinstance(each, np.ndarray)])
         arrays = {key: self._take(each) for key, each in given.items()}
         places = (abi.gpu_location * len(addresses))()
-        for place, each in zip(places, addresses, strict=True):
+        for index, each in enumerate(addresses):
             if each is not None:
-                place.buffer, place.offset = (
-                    arrays[id(each)]._memory.handle,
-                    arrays[id(each)]._offset,
-                )
+                places[index] = arrays[id(each)]._location()
         launch = abi.gpu_launch(
             groups=counts if all(counts) else (0,),
             params=ctypes.addressof(block),

@@ -41,8 +41,9 @@ def apply(function: Callable[..., Array], inputs: Sequence[Any], out: Any) -> An
         )
     first = next((each for each in given if isinstance(each, Array)), None)
     device = device_for(given[0]) if first is None else first.device
-    arrays = {key: adopt(device, each) for key, each in {id(x): x for x in given}.items()}
+    distinct = {id(each): each for each in given}
+    arrays = {key: adopt(device, each) for key, each in distinct.items()}
     result = function(*(arrays[id(each)] for each in inputs), arrays.get(id(out)))
-    for each in given:
-        hand_back(each, arrays[id(each)])
+    for key, each in distinct.items():
+        hand_back(each, arrays[key])
     return result if out is None else out

@@ -14,7 +14,6 @@ class PlanCache:
     def __init__(self, memory_bytes: int) -> None:
         self._most_bytes = memory_bytes * TABLE_SHARE
         self._entries: OrderedDict[Hashable, Any] = OrderedDict()
-        self._sizes: dict[Hashable, int] = {}
         # Reentrant, since a finaliser may run a transform.
         self._lock = threading.RLock()
 
@@ -29,15 +28,16 @@ class PlanCache:
                 self._entries.move_to_end(key)
         return plan
 
-    def add(self, key: Hashable, plan: Any, table_bytes: int) -> None:
+    def add(self, key: Hashable, plan: Any) -> None:
+        """The plan tells its `table_bytes`."""
         with self._lock:
-            self._entries[key], self._sizes[key] = plan, table_bytes
-            while len(self) > 1 and (
-                len(self) > MOST_PLANS or sum(self._sizes.values()) > self._most_bytes
-            ):
-                del self._sizes[self._entries.popitem(last=False)[0]]
+            self._entries[key] = plan
+            while len(self) > 1 and (len(self) > MOST_PLANS or self._bytes() > self._most_bytes):
+                self._entries.popitem(last=False)
+
+    def _bytes(self) -> int:
+        return sum(plan.table_bytes for plan in list(self._entries.values()))
 
     def clear(self) -> None:
         with self._lock:
-            self._sizes.clear()
             self._entries.clear()

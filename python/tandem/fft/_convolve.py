@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from .. import _abi as abi
-from .._array import Array, check_out, new_array
+from .._array import Array, output_array
 from .._dtypes import CODES, floating
 from .._layout import Layout, Shape, ShapeLike, as_axes, as_integers
 from .._library import Handle, create, int64_array, lib
@@ -84,9 +84,7 @@ def _convolve(x: Array, h: Array, mode: str, chosen: Shape | None, out: Array | 
         shape = list(x.shape)
         for axis in axes:
             shape[axis] += {"full": 1, "valid": -1}.get(mode, 0) * (h.shape[axis] - 1)
-    result = Layout.dense(shape, dtype)
-    out = new_array(x.device, result) if out is None else out
-    check_out(out, result)
+    out = output_array(x.device, Layout.dense(shape, dtype), out)
     if axes and out.size:
         _run(x, h, out, _MODES[mode], axes)
     elif out.size:
@@ -119,10 +117,9 @@ def _run(x: Array, h: Array, out: Array, mode: int, axes: Shape) -> None:
     plan: _Plan = device._plans.get(key)
     if plan is None:
         plan = device._with_room(lambda: _make_plan(x, h, out, mode, axes))
-        device._plans.add(key, plan, plan.table_bytes)
-    places = {"input": x, "filter": h, "output": out}
+        device._plans.add(key, plan)
     buffers = abi.fft_convolution_buffers(
-        **{name: (array._memory.handle, array._offset) for name, array in places.items()}
+        input=x._location(), filter=h._location(), output=out._location()
     )
     with device._lock:
         x._use(writes=False)

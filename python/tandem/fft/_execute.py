@@ -32,7 +32,7 @@ def transform(arguments: tuple[Any, ...], x: Any, overwrite: bool, out: Any) -> 
     recipe: Recipe | None = device._plans.get(key)
     if recipe is None:
         recipe = make_recipe(device, Request(*arguments), *key[1:])
-        device._plans.add(key, recipe, recipe.table_bytes)
+        device._plans.add(key, recipe)
 
     source, staged, result, result_bytes, plan, _, converts = recipe
     queue = device._local.queue
@@ -51,7 +51,7 @@ def transform(arguments: tuple[Any, ...], x: Any, overwrite: bool, out: Any) -> 
         memory = x._memory
     buffers = abi.fft_buffers(output=out._memory.handle, output_offset=out._offset)
     if converts:
-        buffers.user[0] = (memory.handle, x._offset)
+        buffers.user[0] = x._location()
     else:
         buffers.input, buffers.input_offset = memory.handle, x._offset
     with device._lock:

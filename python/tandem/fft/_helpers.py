@@ -7,7 +7,7 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from .._array import Array, check_out, new_array, run_op
+from .._array import Array, check_host_out, output_array, run_op
 from .._device import Device
 from .._layout import Layout, ShapeLike, as_axes, as_integers
 from .._library import lib
@@ -17,9 +17,7 @@ from .._operands import Data, apply, is_on_device
 def _shift(name: str, x: Any, axes: ShapeLike | None, out: Any) -> Any:
     def on_device(x: Array, out: Array | None) -> Array:
         chosen = as_axes(range(x.ndim) if axes is None else as_integers(axes), x.ndim)
-        layout = Layout.dense(x.shape, x.dtype)
-        out = new_array(x.device, layout) if out is None else out
-        check_out(out, layout)
+        out = output_array(x.device, Layout.dense(x.shape, x.dtype), out)
         if chosen:
             listed = (ctypes.c_int * len(chosen))(*chosen)
             run_op(getattr(lib, f"gpu_{name}"), out, x, listed, len(chosen))
@@ -33,9 +31,7 @@ def _shift(name: str, x: Any, axes: ShapeLike | None, out: Any) -> Any:
     shifted = getattr(np.fft, name)(x, axes) if np.ndim(x) else np.array(x)
     if out is None:
         return shifted
-    if not isinstance(out, np.ndarray):
-        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
-    check_out(out, shifted)
+    check_host_out(out, shifted)
     out[...] = shifted
     return out
 
