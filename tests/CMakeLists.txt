@@ -9,7 +9,7 @@ target_link_libraries(tandem-tests PRIVATE tandem_objects tandem_tool_support ta
 # Every test takes a row, whether or not it has a table.
 target_compile_options(tandem-tests PRIVATE -Wno-unused-parameter)
 set_target_properties(tandem-tests PROPERTIES BUILD_RPATH $ORIGIN/../lib)
-foreach(name IN ITEMS cooperation large_shared math semantics)
+foreach(name IN ITEMS cooperation halves large_shared math semantics)
     tandem_embed(tandem-tests ${name}_text kernels/${name}.comp)
 endforeach()
 

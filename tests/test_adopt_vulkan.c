@@ -13,6 +13,7 @@ typedef struct setup {
     VkPhysicalDeviceFeatures2 features;
     VkPhysicalDeviceVulkan11Features features11;
     VkPhysicalDeviceVulkan12Features features12;
+    VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics;
     gpu_vulkan_needs needs;
     VkDeviceCreateInfo info;
 } setup;
@@ -32,7 +33,10 @@ static setup *query(void)
     *made = (setup){{TYPE(FEATURES_2), &made->features11},
                     {TYPE(VULKAN_1_1_FEATURES), &made->features12},
                     {TYPE(VULKAN_1_2_FEATURES), .hostQueryReset = VK_TRUE},
+                    {TYPE(SHADER_ATOMIC_FLOAT_FEATURES_EXT)},
                     GPU_VULKAN_NEEDS()};
+    if (has(GPU_CAP_FLOAT_ATOMICS))
+        made->features12.pNext = &made->float_atomics;
     OK(gpu_vulkan_query(&handles, &made->features, &made->needs));
     assert_int_equal(made->needs.queue_family, handles.queue_family);
     assert_true(made->features12.hostQueryReset && !made->features.features.robustBufferAccess);
@@ -88,7 +92,7 @@ static void the_least_features_in_their_older_structs(size_t row)
     handles_of_device();
     work_within(app_with_own_device(&info), &info);
     assert_false(has(GPU_CAP_F64) || has(GPU_CAP_ATOMIC64) || has(GPU_CAP_SHARE) ||
-                 has(GPU_CAP_PIN_HOST));
+                 has(GPU_CAP_PIN_HOST) || has(GPU_CAP_FLOAT_ATOMICS));
     assert_true(usage_now().free_bytes > 0);
     check_fft(&(fft_params)FFT_PARAMS(.rank = 2, .shape = {12, 50}, .signal = {GPU_F32}), 1);
     fft_params f64 = FFT_PARAMS(.rank = 1, .shape = {8}, .signal = {GPU_C128});

@@ -128,8 +128,8 @@ static void pose_as_hopper(void)
                             .epilogue = cuda_backend.epilogue,
                             .kernel_create = compile_only,
                             .fft_library = &library};
-    const gpu_device_info info = {.capabilities =
-                                      GPU_CAP_F64 | GPU_CAP_SUBGROUPS | GPU_CAP_ATOMIC64,
+    const gpu_device_info info = {.capabilities = GPU_CAP_F64 | GPU_CAP_SUBGROUPS |
+                                                  GPU_CAP_ATOMIC64 | GPU_CAP_FLOAT_ATOMICS,
                                   .max_buffer_bytes = GIB,
                                   .max_shared_bytes = 48 * KIB,
                                   .max_large_shared_bytes = 227 * KIB,

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-extern const char semantics_text[], cooperation_text[], large_shared_text[];
+extern const char semantics_text[], cooperation_text[], halves_text[], large_shared_text[];
 
 GPU_KERNEL_STRUCT(semantics_params, int32_t one; gpu_address results; float zero, infinity;
                   uint32_t nan_bits; int64_t wide; uint32_t list[3]; gpu_address memory;);
@@ -80,10 +80,85 @@ static void cooperation(size_t row)
 
 static void on_the_weakest_device(size_t row)
 {
-    set_variable("TANDEM_DISABLE", "f64,subgroups,atomic64");
+    set_variable("TANDEM_DISABLE", "f64,subgroups,atomic64,float-atomics");
     reopen_device();
     semantics(row);
     check_cooperation(33);
+}
+
+static void without_float_atomics(size_t row)
+{
+    set_variable("TANDEM_DISABLE", "float-atomics");
+    reopen_device();
+    assert_false(has(GPU_CAP_FLOAT_ATOMICS));
+    check_cooperation(65);
+}
+
+GPU_KERNEL_STRUCT(halves_params, gpu_address rows;);
+
+static gpu_kernel *new_halves_kernel(bool relaxed_math)
+{
+    return new_kernel(&(gpu_kernel_params)GPU_KERNEL_PARAMS(.source = halves_text,
+                                                            .fields = halves_params_fields,
+                                                            .relaxed_math = relaxed_math));
+}
+
+/* Taking the exponent of infinity for an ordinary one. */
+static float finite_half(uint32_t bits)
+{
+    int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
+    float size = ldexpf((float)(exponent ? 1024 + fraction : fraction), MAX(exponent, 1) - 25);
+    return bits & 0x8000 ? -size : size;
+}
+
+static float half_value(uint32_t bits)
+{
+    uint32_t size = bits & 0x7fff;
+    return size > 0x7c00 ? NAN : finite_half(bits) * (size == 0x7c00 ? INFINITY : 1);
+}
+
+static bool same_float(float a, float b)
+{
+    return isnan(a) ? isnan(b) : a == b && !signbit(a) == !signbit(b);
+}
+
+/* Four floats for each f16: itself, and just below, at and just above the tie with the next. */
+static float near_half(uint32_t index, uint32_t *nearest)
+{
+    uint32_t bits = *nearest = index / 4, place = index % 4;
+    if (place == 0 || (bits & 0x7fff) >= 0x7c00)
+        return half_value(bits);
+    float tie = (finite_half(bits) + finite_half(bits + 1)) / 2;
+    *nearest += place == 3 || (place == 2 && bits % 2);
+    return place == 2 ? tie : nextafterf(tie, place == 1 ? 0 : 2 * tie);
+}
+
+static void every_f16_and_every_tie(size_t relaxed_math)
+{
+    const uint32_t count = 4 * 65536;
+    struct halves_row {
+        float value;
+        union {
+            uint32_t bits;
+            float widened;
+        };
+        uint32_t narrowed;
+    } *rows = new_memory(count * sizeof *rows);
+    uint32_t nearest;
+    for (uint32_t i = 0; i < count; i++)
+        rows[i] = (struct halves_row){.value = near_half(i, &nearest), .bits = i / 4};
+    gpu_buffer *buffer = new_buffer(count * sizeof *rows, rows);
+    OK(launch(stream, new_halves_kernel(relaxed_math), count / 128, &(halves_params){0},
+              sizeof(halves_params), buffer));
+    rows = read_all(stream, buffer);
+    for (uint32_t i = 0; i < count; i++) {
+        float value = near_half(i, &nearest), rounded = half_value(nearest);
+        CHECK(same_float(rows[i].widened, half_value(i / 4)), "0x%04x widens to %a", i / 4,
+              rows[i].widened);
+        CHECK(rows[i].narrowed <= 0xffff && same_float(half_value(rows[i].narrowed), rounded),
+              "%a narrows to 0x%04x, not 0x%04x", value, rows[i].narrowed, nearest);
+        CHECK(same_float(rows[i].value, rounded), "%a comes back as %a", value, rows[i].value);
+    }
 }
 
 GPU_KERNEL_STRUCT(large_shared_params, gpu_address source, target;);
@@ -125,6 +200,9 @@ void compile_subset_kernels(void)
 {
     new_semantics_kernel();
     new_cooperation_kernel(33);
+    new_halves_kernel(false);
+    new_cooperation_kernel(128);
+    device->info.capabilities ^= GPU_CAP_FLOAT_ATOMICS;
     new_cooperation_kernel(128);
     gpu_kernel *kernel;
     OK(create_large_shared(200 * KIB, &kernel));
@@ -135,6 +213,8 @@ const test_case subset_tests[] = {
     TEST(semantics, 0),
     TEST(cooperation, COUNT_OF(group_sizes)),
     TEST(on_the_weakest_device, 0),
+    TEST(without_float_atomics, 0),
+    TEST(every_f16_and_every_tie, 2),
     TEST(all_of_large_shared_memory, 0),
     {0},
 };

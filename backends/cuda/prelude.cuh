@@ -179,7 +179,23 @@ float round_even(float value) { return rintf(value); }
 float div_exact(float a, float b) { return __fdiv_rn(a, b); }
 template <class T> T clamp(T value, T low, T high) { return min(max(value, low), high); }
 
-#define TANDEM_HAS_F16_CONVERSIONS
+float rough_exp2(float x)
+{
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+float rough_log2(float x)
+{
+    asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+float rough_div(float a, float b)
+{
+    asm("div.approx.ftz.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+#define TANDEM_CONVERTS_F16 1
 uint f16_bits(float value)
 {
     unsigned short bits;
@@ -206,6 +222,11 @@ double div_exact(double a, double b) { return __ddiv_rn(a, b); }
 #endif
 
 #if HAS_SUBGROUPS
+#if GROUP_THREADS % 32 == 0
+#define SUBGROUP_LANES 32
+#else
+#define SUBGROUP_LANES 0
+#endif
 uint subgroup_size() { return 32; }
 uint subgroup_lane() { return local_index() % 32; }
 uint subgroup_index() { return local_index() / 32; }
@@ -220,6 +241,7 @@ uint tandem_lane_mask() { return 0xffffffffu >> (32 - tandem_lanes()); }
 
 bool subgroup_any(bool vote) { return __any_sync(tandem_lane_mask(), vote); }
 bool subgroup_all(bool vote) { return __all_sync(tandem_lane_mask(), vote); }
+uvec4 subgroup_ballot(bool vote) { return uvec4(__ballot_sync(tandem_lane_mask(), vote), 0, 0, 0); }
 template <class T> T subgroup_shuffle(T value, uint lane)
 {
     return __shfl_sync(tandem_lane_mask(), value, lane);
@@ -263,12 +285,15 @@ TANDEM_DEFINE_ATOMIC(exchange_u32, atomicExch, uint)
 TANDEM_DEFINE_ATOMIC(add_i32, atomicAdd, int)
 TANDEM_DEFINE_ATOMIC(min_i32, atomicMin, int)
 TANDEM_DEFINE_ATOMIC(max_i32, atomicMax, int)
-TANDEM_DEFINE_ATOMIC(add_f32, atomicAdd, float)
 TANDEM_DEFINE_CAS(cas_u32, uint)
+#if HAS_FLOAT_ATOMICS
+TANDEM_DEFINE_ATOMIC(add_f32, atomicAdd, float)
+#endif
+#define TANDEM_ADDS_F64 HAS_FLOAT_ATOMICS
 #if HAS_ATOMIC64
 TANDEM_DEFINE_ATOMIC(add_u64, atomicAdd, uint64_t)
 TANDEM_DEFINE_CAS(cas_u64, uint64_t)
-#if HAS_F64
+#if HAS_F64 && TANDEM_ADDS_F64
 TANDEM_DEFINE_ATOMIC(add_f64, atomicAdd, double)
 #endif
 #endif

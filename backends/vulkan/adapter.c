@@ -12,6 +12,7 @@ const char *const vk_extension_names[EXTENSION_COUNT] = {
     [EXTENSION_HOST_MEMORY] = "VK_EXT_external_memory_host",
     [EXTENSION_MEMORY_BUDGET] = "VK_EXT_memory_budget",
     [EXTENSION_SUBGROUP_SIZE] = "VK_EXT_subgroup_size_control",
+    [EXTENSION_FLOAT_ATOMICS] = "VK_EXT_shader_atomic_float",
     [EXTENSION_MEMORY_FD] = "VK_KHR_external_memory_fd",
     [EXTENSION_SEMAPHORE_FD] = "VK_KHR_external_semaphore_fd",
     [EXTENSION_MAINTENANCE4] = "VK_KHR_maintenance4",
@@ -172,9 +173,9 @@ static uint64_t sharing_capabilities(const vk_adapter *adapter)
 
 static uint64_t capabilities_of(const vk_adapter *adapter)
 {
-    const VkSubgroupFeatureFlags operations = VK_SUBGROUP_FEATURE_VOTE_BIT |
-                                              VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
-                                              VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+    const VkSubgroupFeatureFlags operations =
+        VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
+        VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
     const uint32_t amd = 0x1002;
     /* This pair advertises the operations and gets them wrong. */
     bool miscomputes = adapter->properties12.driverID == VK_DRIVER_ID_MOLTENVK &&
@@ -183,9 +184,12 @@ static uint64_t capabilities_of(const vk_adapter *adapter)
         (adapter->properties11.subgroupSupportedOperations & operations) == operations &&
         (adapter->properties11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
         !miscomputes;
+    bool float_atomics =
+        adapter->has[EXTENSION_FLOAT_ATOMICS] && adapter->can[FEATURE_ATOMIC_ADD_F32];
     return (adapter->can[FEATURE_FLOAT64] ? GPU_CAP_F64 : 0) | (subgroups ? GPU_CAP_SUBGROUPS : 0) |
            (adapter->has[EXTENSION_MATRIX] ? GPU_CAP_MATRIX : 0) |
            (adapter->can[FEATURE_ATOMIC64] ? GPU_CAP_ATOMIC64 : 0) |
+           (float_atomics ? GPU_CAP_FLOAT_ATOMICS : 0) |
            (adapter->has[EXTENSION_HOST_MEMORY] ? GPU_CAP_PIN_HOST : 0) |
            (adapter->timestamp_bits ? GPU_CAP_TIMING : 0) | sharing_capabilities(adapter);
 }

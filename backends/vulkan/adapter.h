@@ -48,6 +48,7 @@ typedef enum vk_extension {
     EXTENSION_HOST_MEMORY,
     EXTENSION_MEMORY_BUDGET,
     EXTENSION_SUBGROUP_SIZE,
+    EXTENSION_FLOAT_ATOMICS,
     EXTENSION_MEMORY_FD,
     EXTENSION_SEMAPHORE_FD,
     EXTENSION_ENABLED_COUNT, /* Those below are only asked about. */
@@ -73,6 +74,8 @@ typedef enum vk_feature {
     FEATURE_SCALAR_LAYOUT,
     FEATURE_SUBGROUP_TYPES,
     FEATURE_FULL_SUBGROUPS,
+    FEATURE_ATOMIC_ADD_F32,
+    FEATURE_ATOMIC_ADD_F64,
     FEATURE_COUNT
 } vk_feature;
 
@@ -130,6 +133,7 @@ typedef struct vk_feature_chain {
     VkPhysicalDeviceVulkan11Features features11;
     VkPhysicalDeviceVulkan12Features features12;
     VkPhysicalDeviceSubgroupSizeControlFeatures subgroups;
+    VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics;
 } vk_feature_chain;
 
 /* Chains those that the adapter knows, with nothing set. */

@@ -30,6 +30,10 @@ static bool allows(const gpu_device *owner, uint32_t capability)
         return device_has(owner, GPU_CAP_F64);
     case SPIRV_INT64_ATOMICS:
         return device_has(owner, GPU_CAP_ATOMIC64);
+    case SPIRV_ATOMIC_ADD_F32:
+        return device_has(owner, GPU_CAP_FLOAT_ATOMICS);
+    case SPIRV_ATOMIC_ADD_F64:
+        return device_has(owner, GPU_CAP_FLOAT_ATOMICS) && adapter->can[FEATURE_ATOMIC_ADD_F64];
     case SPIRV_FLOAT16:
         return adapter->can[FEATURE_FLOAT16];
     case SPIRV_INT16:
@@ -82,6 +86,35 @@ static gpu_status compile_unrolled(const gpu_kernel *kernel, const kernel_code *
     return status;
 }
 
+/* Whether its conversions to and from f16 can be made exact, leaving the other widths alone. */
+static bool converts_f16_exactly(const vk_adapter *adapter)
+{
+    const VkPhysicalDeviceVulkan12Properties *offers = &adapter->properties12;
+    return adapter->can[FEATURE_FLOAT16] && offers->shaderRoundingModeRTEFloat16 &&
+           offers->shaderDenormPreserveFloat16 && offers->shaderSignedZeroInfNanPreserveFloat16 &&
+           offers->roundingModeIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL &&
+           offers->denormBehaviorIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL;
+}
+
+static bool has_full_subgroups(const gpu_kernel *kernel)
+{
+    const vk_adapter *adapter = &vk_device_of(kernel)->adapter;
+    return adapter->can[FEATURE_FULL_SUBGROUPS] && kernel->language == GPU_LANGUAGE_PORTABLE &&
+           kernel->group_size[0] % adapter->properties11.subgroupSize == 0;
+}
+
+/* What the prelude must know of the device. As part of the text, it is in the cache's key too. */
+static void add_settings(const gpu_kernel *kernel, bytes *text)
+{
+    const vk_adapter *adapter = &vk_device_of(kernel)->adapter;
+    bytes_print(text,
+                "#version 460\n#define TANDEM_PARAMS_IN_MEMORY %d\n#define TANDEM_FULL_LANES %u\n"
+                "#define TANDEM_CONVERTS_F16 %d\n#define TANDEM_ADDS_F64 %d\n",
+                ((const vk_kernel *)kernel->impl)->params_in_memory,
+                has_full_subgroups(kernel) ? adapter->properties11.subgroupSize : 0,
+                converts_f16_exactly(adapter), allows(kernel->object.device, SPIRV_ATOMIC_ADD_F64));
+}
+
 static gpu_status make_spirv(const gpu_kernel *kernel, kernel_code code, build *made)
 {
     if (kernel->language == GPU_LANGUAGE_SPIRV) {
@@ -89,8 +122,7 @@ static gpu_status make_spirv(const gpu_kernel *kernel, kernel_code code, build *
         return bytes_check(&made->spirv);
     }
     if (kernel->language == GPU_LANGUAGE_PORTABLE) {
-        bytes_print(&made->text, "#version 460\n#define TANDEM_PARAMS_IN_MEMORY %d\n",
-                    ((const vk_kernel *)kernel->impl)->params_in_memory);
+        add_settings(kernel, &made->text);
         bytes_add(&made->text, code.data, code.size);
         GPU_TRY(bytes_check(&made->text));
         code.data = made->text.data;
@@ -117,9 +149,7 @@ static gpu_status create_pipeline(gpu_kernel *kernel, const bytes *spirv, const 
 {
     vk_device *device = vk_device_of(kernel);
     const vk_adapter *adapter = &device->adapter;
-    bool full_subgroups = adapter->can[FEATURE_FULL_SUBGROUPS] &&
-                          kernel->language == GPU_LANGUAGE_PORTABLE &&
-                          kernel->group_size[0] % adapter->properties11.subgroupSize == 0;
+    bool full_subgroups = has_full_subgroups(kernel);
     bytes_print(&made->cache_key, "pipeline for %s, %s, %s, %d\n", adapter->properties.deviceName,
                 kernel->object.device->info.driver, entry, full_subgroups);
     bytes_add(&made->cache_key, adapter->properties.pipelineCacheUUID, VK_UUID_SIZE);
@@ -150,6 +180,14 @@ static gpu_status create_pipeline(gpu_kernel *kernel, const bytes *spirv, const 
     return GPU_OK;
 }
 
+static bool declares(const spirv_facts *facts, spirv_capability capability)
+{
+    for (size_t i = 0; i < facts->capability_count; i++)
+        if (facts->capabilities[i] == capability)
+            return true;
+    return false;
+}
+
 static gpu_status build_kernel(gpu_kernel *kernel, const kernel_code *code, build *made)
 {
     const char *entry =
@@ -158,16 +196,20 @@ static gpu_status build_kernel(gpu_kernel *kernel, const kernel_code *code, buil
     GPU_TRY(make_spirv(kernel, *code, made));
     GPU_TRY(spirv_inspect(&made->spirv, entry, &facts));
     GPU_TRY(check_module(kernel, &facts));
-    if (kernel->language != GPU_LANGUAGE_PORTABLE || code->relaxed_math)
+    if (kernel->language != GPU_LANGUAGE_PORTABLE)
         return create_pipeline(kernel, &made->spirv, entry, made);
 
-    bool uses_f64 = false;
-    for (size_t i = 0; i < facts.capability_count; i++)
-        uses_f64 |= facts.capabilities[i] == SPIRV_FLOAT64;
     const VkPhysicalDeviceVulkan12Properties *offers = &vk_device_of(kernel)->adapter.properties12;
-    GPU_TRY(spirv_make_strict(&made->spirv, offers->shaderSignedZeroInfNanPreserveFloat32,
-                              uses_f64 && offers->shaderSignedZeroInfNanPreserveFloat64,
-                              &made->strict));
+    bool strict = !code->relaxed_math;
+    spirv_strictness wanted = {
+        .order = strict,
+        .specials_f32 = strict && offers->shaderSignedZeroInfNanPreserveFloat32,
+        .specials_f64 = strict && offers->shaderSignedZeroInfNanPreserveFloat64 &&
+                        declares(&facts, SPIRV_FLOAT64),
+        /* Only the prelude's conversions use the type. */
+        .exact_f16 = declares(&facts, SPIRV_FLOAT16),
+    };
+    GPU_TRY(spirv_make_strict(&made->spirv, wanted, &made->strict));
     return create_pipeline(kernel, &made->strict, entry, made);
 }
 

@@ -31,6 +31,7 @@ enum {
     OP_VARIABLE = 59,
     OP_DECORATE = 71,
     OP_MEMBER_DECORATE = 72,
+    OP_FCONVERT = 115,
     OP_FNEGATE = 127,
     OP_FADD = 129,
     OP_FSUB = 131,
@@ -42,7 +43,9 @@ enum {
 enum {
     MODEL_COMPUTE = 5,
     MODE_LOCAL_SIZE = 17,
+    MODE_PRESERVE_SUBNORMALS = 4459,
     MODE_PRESERVE_SPECIALS = 4461,
+    MODE_ROUND_TO_EVEN = 4462,
     STORAGE_WORKGROUP = 4,
     STORAGE_PUSH_CONSTANT = 9,
     DECORATION_BUILT_IN = 11,
@@ -218,32 +221,50 @@ static void emit(bytes *out, uint32_t opcode, const uint32_t *operands, uint32_t
     bytes_add(out, operands, count * sizeof *operands);
 }
 
-static void forbid_contraction(const bytes *module, bytes *out)
+static bool is_arithmetic(uint32_t opcode)
 {
+    return opcode == OP_FNEGATE || opcode == OP_FADD || opcode == OP_FSUB || opcode == OP_FMUL ||
+           opcode == OP_FDIV || opcode == OP_VECTOR_TIMES_SCALAR;
+}
+
+static void forbid_contraction(const bytes *module, spirv_strictness wanted, bytes *out)
+{
+    /* Mesa would drop a conversion to f16 and back. */
     FOR_EACH_INSTRUCTION (at, module)
-        if (at.opcode == OP_FNEGATE || at.opcode == OP_FADD || at.opcode == OP_FSUB ||
-            at.opcode == OP_FMUL || at.opcode == OP_FDIV || at.opcode == OP_VECTOR_TIMES_SCALAR)
+        if (at.opcode == OP_FCONVERT ? wanted.exact_f16 : wanted.order && is_arithmetic(at.opcode))
             emit(out, OP_DECORATE, (uint32_t[]){word(at, 2), DECORATION_NO_CONTRACTION}, 2);
 }
 
-gpu_status spirv_make_strict(const bytes *module, bool preserve_f32, bool preserve_f64, bytes *out)
+gpu_status spirv_make_strict(const bytes *module, spirv_strictness wanted, bytes *out)
 {
+    const struct {
+        bool wanted;
+        uint32_t capability, mode, width;
+    } modes[] = {
+        {wanted.specials_f32, SPIRV_PRESERVE_SPECIALS, MODE_PRESERVE_SPECIALS, 32},
+        {wanted.specials_f64, SPIRV_PRESERVE_SPECIALS, MODE_PRESERVE_SPECIALS, 64},
+        {wanted.exact_f16, SPIRV_PRESERVE_SPECIALS, MODE_PRESERVE_SPECIALS, 16},
+        {wanted.exact_f16, SPIRV_PRESERVE_SUBNORMALS, MODE_PRESERVE_SUBNORMALS, 16},
+        {wanted.exact_f16, SPIRV_ROUND_TO_EVEN, MODE_ROUND_TO_EVEN, 16},
+    };
     bytes_add(out, module->data, HEADER_WORDS * sizeof(uint32_t));
-    if (preserve_f32 || preserve_f64)
-        emit(out, OP_CAPABILITY, (uint32_t[]){SPIRV_PRESERVE_SPECIALS}, 1);
+    /* SPIR-V lets a capability be declared more than once. */
+    for (size_t i = 0; i < COUNT_OF(modes); i++)
+        if (modes[i].wanted)
+            emit(out, OP_CAPABILITY, &modes[i].capability, 1);
     bool decorated = false;
     FOR_EACH_INSTRUCTION (at, module) {
         /* Decorations end where the types begin. */
         if (!decorated && at.opcode >= OP_TYPE_VOID && at.opcode <= OP_TYPE_FORWARD_POINTER) {
-            forbid_contraction(module, out);
+            forbid_contraction(module, wanted, out);
             decorated = true;
         }
-        if (at.opcode != OP_DECORATE || word(at, 2) != DECORATION_NO_CONTRACTION)
+        if (!wanted.order || at.opcode != OP_DECORATE || word(at, 2) != DECORATION_NO_CONTRACTION)
             bytes_add(out, at.words, at.length * sizeof *at.words);
-        if (at.opcode == OP_ENTRY_POINT && preserve_f32)
-            emit(out, OP_EXECUTION_MODE, (uint32_t[]){word(at, 2), MODE_PRESERVE_SPECIALS, 32}, 3);
-        if (at.opcode == OP_ENTRY_POINT && preserve_f64)
-            emit(out, OP_EXECUTION_MODE, (uint32_t[]){word(at, 2), MODE_PRESERVE_SPECIALS, 64}, 3);
+        for (size_t i = 0; i < COUNT_OF(modes) && at.opcode == OP_ENTRY_POINT; i++)
+            if (modes[i].wanted)
+                emit(out, OP_EXECUTION_MODE,
+                     (uint32_t[]){word(at, 2), modes[i].mode, modes[i].width}, 3);
     }
     return bytes_check(out);
 }

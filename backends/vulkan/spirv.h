@@ -21,8 +21,12 @@ typedef enum spirv_capability {
     SPIRV_SUBGROUP_QUAD = 68,
     SPIRV_STORAGE_16BIT = 4433,
     SPIRV_STORAGE_8BIT = 4448,
+    SPIRV_PRESERVE_SUBNORMALS = 4464,
     SPIRV_PRESERVE_SPECIALS = 4466,
+    SPIRV_ROUND_TO_EVEN = 4467,
     SPIRV_BUFFER_ADDRESSES = 5347,
+    SPIRV_ATOMIC_ADD_F32 = 6033,
+    SPIRV_ATOMIC_ADD_F64 = 6034,
 } spirv_capability;
 
 typedef struct spirv_facts {
@@ -37,8 +41,14 @@ typedef struct spirv_facts {
 /* Checks the module's framing and its entry point, but does not validate its code. */
 gpu_status spirv_inspect(const bytes *module, const char *entry, spirv_facts *facts);
 
-/* Copies an inspected module, forbidding the driver to fuse or reorder floating-point operations.
- * In each precision that is flagged, it must also respect NaN, infinity and the sign of zero. */
-gpu_status spirv_make_strict(const bytes *module, bool preserve_f32, bool preserve_f64, bytes *out);
+/* What a driver may not take liberties with. */
+typedef struct spirv_strictness {
+    bool order;                      /* Operations are neither fused nor reordered. */
+    bool specials_f32, specials_f64; /* NaN, infinity and the sign of zero are respected. */
+    bool exact_f16;                  /* So are they in f16, with subnormals and ties to even. */
+} spirv_strictness;
+
+/* Copies an inspected module, adding those demands. */
+gpu_status spirv_make_strict(const bytes *module, spirv_strictness wanted, bytes *out);
 
 #endif

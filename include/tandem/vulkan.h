@@ -36,8 +36,9 @@ typedef struct gpu_vulkan_needs {
 /* Says what to create a VkDevice with. `handles` needs only its instance and physical device.
  *
  * Turns on each feature that Tandem can use in `features` and the structs chained to it, and leaves
- * their other bits alone. VkPhysicalDeviceVulkan11Features, VkPhysicalDeviceVulkan12Features and
- * VkPhysicalDeviceSubgroupSizeControlFeatures hold them all; their equivalents serve too.
+ * their other bits alone. VkPhysicalDeviceVulkan11Features, VkPhysicalDeviceVulkan12Features,
+ * VkPhysicalDeviceSubgroupSizeControlFeatures and VkPhysicalDeviceShaderAtomicFloatFeaturesEXT hold
+ * them all; their equivalents serve too.
  *
  * Errors: GPU_ERR_UNAVAILABLE if the device lacks a required feature; GPU_ERR_INVALID if the chain
  * has no struct for one. */

@@ -33,8 +33,8 @@ float bf16_from_bits(uint bits)
     return f32_from_bits(bits << 16);
 }
 
-#ifndef TANDEM_HAS_F16_CONVERSIONS
-// In integers, because Vulkan leaves the rounding and the subnormals of its own to the driver.
+#if !TANDEM_CONVERTS_F16
+// In integers, where Vulkan leaves the rounding and the subnormals of its own to the driver.
 uint f16_bits(float value)
 {
     uint sign_bit = (f32_bits(value) >> 16) & 0x8000u, size = f32_bits(value) & 0x7fffffffu;
@@ -62,14 +62,36 @@ float load_bf16(gpu_address base, uint64_t index) { return bf16_from_bits(load_u
 void store_f16(gpu_address base, uint64_t index, float x) { store_u16(base, index, f16_bits(x)); }
 void store_bf16(gpu_address base, uint64_t index, float x) { store_u16(base, index, bf16_bits(x)); }
 
+// Without the hardware's, a sum retries a swap. A stale first guess only costs one more try.
+#define TANDEM_DEFINE_FLOAT_ADD(name, T, Bits, load, swap, bits_of, from_bits) \
+    T name(gpu_address base, uint64_t index, T value) \
+    { \
+        Bits seen = load(base, index), expected; \
+        do { \
+            expected = seen; \
+            seen = swap(base, index, expected, bits_of(from_bits(expected) + value)); \
+        } while (seen != expected); \
+        return from_bits(seen); \
+    }
+#if !HAS_FLOAT_ATOMICS
+TANDEM_DEFINE_FLOAT_ADD(atomic_add_f32, float, uint, load_u32, atomic_cas_u32, f32_bits,
+                        f32_from_bits)
+#endif
+#if HAS_ATOMIC64 && HAS_F64 && !TANDEM_ADDS_F64
+TANDEM_DEFINE_FLOAT_ADD(atomic_add_f64, double, uint64_t, load_u64, atomic_cas_u64, f64_bits,
+                        f64_from_bits)
+#endif
+
 #if !HAS_SUBGROUPS
 // Every thread is a subgroup of its own, so kernels need no second path.
+#define SUBGROUP_LANES 1
 uint subgroup_size() { return 1u; }
 uint subgroup_lane() { return 0u; }
 uint subgroup_index() { return local_index(); }
 uint subgroup_count() { return GROUP_THREADS; }
 bool subgroup_any(bool vote) { return vote; }
 bool subgroup_all(bool vote) { return vote; }
+uvec4 subgroup_ballot(bool vote) { return uvec4(vote ? 1u : 0u, 0u, 0u, 0u); }
 #define subgroup_add(value) (value)
 #define subgroup_min(value) (value)
 #define subgroup_max(value) (value)

@@ -8,10 +8,15 @@ static const struct {
     const char *name;
     gpu_capability bit;
 } capabilities[] = {
-    {"f64", GPU_CAP_F64},           {"subgroups", GPU_CAP_SUBGROUPS},
-    {"matrix", GPU_CAP_MATRIX},     {"atomic64", GPU_CAP_ATOMIC64},
-    {"pin-host", GPU_CAP_PIN_HOST}, {"timing", GPU_CAP_TIMING},
-    {"share", GPU_CAP_SHARE},       {"share-semaphores", GPU_CAP_SHARE_SEMAPHORES},
+    {"f64", GPU_CAP_F64},
+    {"subgroups", GPU_CAP_SUBGROUPS},
+    {"matrix", GPU_CAP_MATRIX},
+    {"atomic64", GPU_CAP_ATOMIC64},
+    {"pin-host", GPU_CAP_PIN_HOST},
+    {"timing", GPU_CAP_TIMING},
+    {"share", GPU_CAP_SHARE},
+    {"share-semaphores", GPU_CAP_SHARE_SEMAPHORES},
+    {"float-atomics", GPU_CAP_FLOAT_ATOMICS},
 };
 
 const char *gpu_capability_name(uint64_t capability)

@@ -18,7 +18,8 @@ static const char callable[] =
     TYPES " if else for while switch case return defined elif barrier group_id local_id "
           "local_index global_id load_* store_* atomic_* shared_atomic_* subgroup_* f16_* bf16_* "
           "f32_* f64_* abs min max clamp min_nan max_nan rem floor ceil trunc round_even fma sqrt "
-          "div_exact exp expm1 log log1p pow sin cos tanh erf isnan isinf bit_count";
+          "div_exact exp expm1 log log1p pow sin cos tanh erf isnan isinf bit_count rough_exp2 "
+          "rough_log2 rough_div";
 
 static const struct {
     const char *names;

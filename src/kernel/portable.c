@@ -51,10 +51,11 @@ static void add_settings(bytes *text, const gpu_kernel *kernel, const char *fiel
     bytes_print(text,
                 "#define GROUP_SIZE_X %uu\n#define GROUP_SIZE_Y %uu\n#define GROUP_SIZE_Z %uu\n"
                 "#define GROUP_THREADS %uu\n"
-                "#define HAS_F64 %d\n#define HAS_SUBGROUPS %d\n#define HAS_ATOMIC64 %d\n",
+                "#define HAS_F64 %d\n#define HAS_SUBGROUPS %d\n#define HAS_ATOMIC64 %d\n"
+                "#define HAS_FLOAT_ATOMICS %d\n",
                 size[0], size[1], size[2], size[0] * size[1] * size[2],
                 device_has(device, GPU_CAP_F64), device_has(device, GPU_CAP_SUBGROUPS),
-                device_has(device, GPU_CAP_ATOMIC64));
+                device_has(device, GPU_CAP_ATOMIC64), device_has(device, GPU_CAP_FLOAT_ATOMICS));
     /* Neither language has empty structs. */
     bytes_add_text(text, kernel->params.size ? "#define TANDEM_FIELDS"
                                              : "#define TANDEM_FIELDS uint32_t unused;");

@@ -4,6 +4,25 @@ shared uint partial_sums[GROUP_THREADS];
 shared uint group_total;
 shared int group_least;
 
+bool ballot_agrees(uint own)
+{
+    bool vote = rem(own, 3u) == 0u;
+    uvec4 votes = subgroup_ballot(vote);
+    uint lane = subgroup_lane();
+    uint word = lane < 32u ? votes.x : lane < 64u ? votes.y : lane < 96u ? votes.z : votes.w;
+    uint count = bit_count(votes.x) + bit_count(votes.y) + bit_count(votes.z) + bit_count(votes.w);
+    return count == subgroup_add(uint(vote)) && ((word >> (lane & 31u)) & 1u) == uint(vote);
+}
+
+bool width_agrees()
+{
+#if SUBGROUP_LANES
+    return subgroup_add(1) == SUBGROUP_LANES && subgroup_size() == uint(SUBGROUP_LANES);
+#else
+    return HAS_SUBGROUPS == 1;
+#endif
+}
+
 void main()
 {
     uint own = uint(global_id()) + 1u;
@@ -19,8 +38,10 @@ void main()
     float real_sum = subgroup_add(float(own));
     uint leader = subgroup_shuffle(own, 0u);
     bool votes_agree = subgroup_any(own == most) && subgroup_all(own >= least) && !subgroup_any(own > most);
+    bool ballot_holds = ballot_agrees(own), width_holds = width_agrees();
     bool agrees = votes_agree && real_sum == float(sum) && leader >= least && leader <= most &&
-                  subgroup_lane() < subgroup_size() && (subgroup_lane() != 0u || leader == own);
+                  subgroup_lane() < subgroup_size() && (subgroup_lane() != 0u || leader == own) &&
+                  ballot_holds && width_holds;
     if (subgroup_lane() == 0u)
         partial_sums[subgroup_index()] = sum;
     barrier();

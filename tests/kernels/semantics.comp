@@ -59,6 +59,21 @@ void check_floats(gpu_address results, float one, float zero, float infinity, fl
     EXPECT(turned.y == -3.0f && wide.w == 3.0f && ivec2(turned).x == -1);
 }
 
+void check_rough(gpu_address results, float one, float zero, float infinity, float nan)
+{
+    for (float x = -120.0f * one; x < 120.0f; x += 0.37f) {
+        float power = pow(2.0f, x), place = 1.1920929e-7f;
+        // The bounds of docs/kernels.md, and that of the function they are measured with.
+        EXPECT(abs(rough_exp2(x) - power) <= (7.0f + 2.0f * abs(x)) * place * power);
+        EXPECT(abs(rough_log2(power) - x) <= (6.0f + max(4.0f, 3.0f * abs(x))) * place);
+        EXPECT(abs(rough_div(x, power) - div_exact(x, power)) <= 3.0f * place * abs(x / power));
+    }
+    EXPECT(rough_exp2(-infinity) == zero && rough_exp2(-200.0f * one) == zero);
+    EXPECT(rough_exp2(infinity) == infinity && rough_exp2(200.0f * one) == infinity);
+    EXPECT(isnan(rough_exp2(nan)) && isnan(rough_div(zero, zero)) && isnan(rough_div(one, nan)));
+    EXPECT(rough_div(one, infinity) == zero && rough_div(one, -zero) == -infinity);
+}
+
 void check_halves(gpu_address results, float one, float infinity, float nan)
 {
     // Ties go to the even neighbour, among the subnormals too.
@@ -92,6 +107,7 @@ void main()
     float one = float(params.one), nan = f32_from_bits(params.nan_bits);
     check_integers(params.results, params.one);
     check_floats(params.results, one, params.zero, params.infinity, nan);
+    check_rough(params.results, one, params.zero, params.infinity, nan);
     check_halves(params.results, one, params.infinity, nan);
     check_memory(params.results, params.memory, uint(params.one));
 

@@ -7,11 +7,18 @@
 #extension GL_EXT_control_flow_attributes : require
 #if HAS_SUBGROUPS
 #extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_ballot : require
 #extension GL_KHR_shader_subgroup_shuffle : require
 #extension GL_KHR_shader_subgroup_vote : require
 #endif
 #if HAS_ATOMIC64
 #extension GL_EXT_shader_atomic_int64 : require
+#endif
+#if HAS_FLOAT_ATOMICS
+#extension GL_EXT_shader_atomic_float : require
+#endif
+#if TANDEM_CONVERTS_F16
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #endif
 
 layout(local_size_x = GROUP_SIZE_X, local_size_y = GROUP_SIZE_Y, local_size_z = GROUP_SIZE_Z) in;
@@ -79,6 +86,15 @@ uint f32_bits(float value) { return floatBitsToUint(value); }
 float f32_from_bits(uint bits) { return uintBitsToFloat(bits); }
 uint bit_count(uint bits) { return uint(bitCount(bits)); }
 #define round_even roundEven
+float rough_exp2(float x) { return exp2(x); }
+float rough_log2(float x) { return log2(x); }
+float rough_div(float a, float b) { return a / b; }
+
+#if TANDEM_CONVERTS_F16
+// spirv_make_strict() adds the execution modes that make these exact.
+uint f16_bits(float value) { return packFloat2x16(f16vec2(value, 0.0f)); }
+float f16_from_bits(uint bits) { return float(unpackFloat2x16(bits).x); }
+#endif
 
 #if HAS_F64
 TANDEM_DEFINE_ACCESS(f64, double, double, 8)
@@ -90,6 +106,7 @@ double f64_from_bits(uint64_t bits) { return uint64BitsToDouble(bits); }
 #endif
 
 #if HAS_SUBGROUPS
+#define SUBGROUP_LANES TANDEM_FULL_LANES
 uint subgroup_size() { return gl_SubgroupSize; }
 uint subgroup_lane() { return gl_SubgroupInvocationID; }
 uint subgroup_index() { return gl_SubgroupID; }
@@ -100,6 +117,7 @@ uint subgroup_count()
 }
 #define subgroup_any subgroupAny
 #define subgroup_all subgroupAll
+#define subgroup_ballot subgroupBallot
 #define subgroup_add subgroupAdd
 #define subgroup_min subgroupMin
 #define subgroup_max subgroupMax
@@ -120,17 +138,6 @@ uint subgroup_count()
     { \
         return atomicCompSwap(Block(base + index * size).value, expected, value); \
     }
-// Floating-point atomics are optional in Vulkan, so these retry a swap.
-#define TANDEM_DEFINE_FLOAT_ADD(name, T, Bits, swap, bits_of, from_bits) \
-    T atomic_##name(gpu_address base, uint64_t index, T value) \
-    { \
-        Bits seen = Bits(0), expected; \
-        do { \
-            expected = seen; \
-            seen = swap(base, index, expected, bits_of(from_bits(expected) + value)); \
-        } while (seen != expected); \
-        return from_bits(seen); \
-    }
 TANDEM_DEFINE_ATOMIC(add_u32, atomicAdd, Tandem_u32, uint, 4)
 TANDEM_DEFINE_ATOMIC(min_u32, atomicMin, Tandem_u32, uint, 4)
 TANDEM_DEFINE_ATOMIC(max_u32, atomicMax, Tandem_u32, uint, 4)
@@ -142,11 +149,13 @@ TANDEM_DEFINE_ATOMIC(add_i32, atomicAdd, Tandem_i32, int, 4)
 TANDEM_DEFINE_ATOMIC(min_i32, atomicMin, Tandem_i32, int, 4)
 TANDEM_DEFINE_ATOMIC(max_i32, atomicMax, Tandem_i32, int, 4)
 TANDEM_DEFINE_CAS(cas_u32, Tandem_u32, uint, 4)
-TANDEM_DEFINE_FLOAT_ADD(add_f32, float, uint, atomic_cas_u32, f32_bits, f32_from_bits)
+#if HAS_FLOAT_ATOMICS
+TANDEM_DEFINE_ATOMIC(add_f32, atomicAdd, Tandem_f32, float, 4)
+#endif
 #if HAS_ATOMIC64
 TANDEM_DEFINE_ATOMIC(add_u64, atomicAdd, Tandem_u64, uint64_t, 8)
 TANDEM_DEFINE_CAS(cas_u64, Tandem_u64, uint64_t, 8)
-#if HAS_F64
-TANDEM_DEFINE_FLOAT_ADD(add_f64, double, uint64_t, atomic_cas_u64, f64_bits, f64_from_bits)
+#if HAS_F64 && TANDEM_ADDS_F64
+TANDEM_DEFINE_ATOMIC(add_f64, atomicAdd, Tandem_f64, double, 8)
 #endif
 #endif
