@@ -50,14 +50,16 @@ include(cmake/dependency.cmake)
 include(cmake/embed.cmake)
 
 # The tests link these objects, so as to reach what the shared library hides.
-file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/fft/*/*.c backends/share/*.c)
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/*/*/*.c backends/share/*.c)
 add_library(tandem_objects OBJECT ${sources} backends/backends.c backends/left_out.c)
 set_source_files_properties(backends/left_out.c PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
 target_include_directories(tandem_objects PUBLIC include src backends)
 target_compile_definitions(tandem_objects PRIVATE TANDEM_BUILDING)
 target_link_libraries(tandem_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS} $<$<BOOL:${UNIX}>:m>)
 tandem_embed(tandem_objects common_prelude_text shaders/prelude/common.glsl)
-file(GLOB kernels CONFIGURE_DEPENDS shaders/*/*.comp)
+# A whole kernel is a .comp, and what the ops' engine assembles into kernels a .glsl.
+file(GLOB kernels CONFIGURE_DEPENDS shaders/*/*.comp shaders/*/*.glsl)
+list(FILTER kernels EXCLUDE REGEX /shaders/prelude/)
 foreach(kernel IN LISTS kernels)
     cmake_path(GET kernel STEM name)
     tandem_embed(tandem_objects ${name}_text ${kernel})

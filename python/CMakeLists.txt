@@ -7,7 +7,7 @@ endif()
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tandem)
 
-file(GLOB headers CONFIGURE_DEPENDS ../include/tandem/*.h)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ../include/tandem/*.h)
 add_custom_command(
     OUTPUT ${package}/_abi.py
     COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generate_abi.py ${package}/_abi.py

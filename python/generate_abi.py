@@ -68,6 +68,8 @@ class Translator:
         self.types = dict(SCALARS)
         self.lines: list[str] = []
         self.functions: dict[str, Any] = {}
+        self.function_types: dict[str, Any] = {}
+        self.declared_as: dict[str, list[str]] = {}
 
     def translate(self, node: Any) -> tuple[str, str] | None:
         """The pair for a type, as in SCALARS; None for a struct that is only declared."""
@@ -125,7 +127,11 @@ class Translator:
         if node.name in SCALARS:
             return
         if isinstance(inner, c_ast.FuncDecl):
-            self.functions[node.name] = inner
+            is_type = isinstance(node, c_ast.Typedef)
+            (self.function_types if is_type else self.functions)[node.name] = inner
+        elif isinstance(inner, c_ast.IdentifierType) and inner.names[0] in self.function_types:
+            self.functions[node.name] = self.function_types[inner.names[0]]
+            self.declared_as.setdefault(inner.names[0], []).append(node.name)
         elif isinstance(inner, c_ast.Enum):
             self.add_enum(node.name, inner.values.enumerators)
         elif isinstance(inner, c_ast.Struct):
@@ -149,7 +155,15 @@ class Translator:
             c_types = ", ".join(c_type for c_type, _ in arguments)
             is_status = self.text(function.type) == "gpu_status"
             table += [f"    {name!r}: ({result[0]}, [{c_types}], {is_status}),"]
-        self.lines += [*table, "}"]
+        names = {
+            name: " ".join(each.name for each in self.parameters(function))
+            for name, function in self.functions.items()
+        }
+        self.lines += [*table, "}", f"ARGUMENT_NAMES = {names}"]
+        self.lines += [
+            "# The functions of each function type.",
+            f"DECLARED_AS = {self.declared_as}",
+        ]
 
 
 def generate(source: str) -> str:

@@ -45,7 +45,7 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL report(VkDebugUtilsMessageSeverityFlagBits
                                              void *user)
 {
     (void)severity, (void)types, (void)user;
-    gpu_log(GPU_LOG_ERROR, "Vulkan validation: %s", data->pMessage);
+    log_line(GPU_LOG_ERROR, "Vulkan validation: %s", data->pMessage);
     return VK_FALSE;
 }
 
@@ -129,7 +129,7 @@ gpu_status vk_probe(gpu_device_info devices[MAX_BACKEND_DEVICES], size_t *count)
     for (uint32_t i = 0; i < listed; i++) {
         status = vk_examine(get_function, instance, handles[i], &adapters[*count]);
         if (status != GPU_OK) {
-            gpu_log(GPU_LOG_WARNING, "%s", gpu_last_error());
+            log_line(GPU_LOG_WARNING, "%s", gpu_last_error());
             continue;
         }
         vk_describe(&adapters[*count], &devices[*count]);

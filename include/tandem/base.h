@@ -51,6 +51,8 @@ typedef enum gpu_status {
     GPU_ERR_TIMEOUT = 10,      /* A wait ran out of time; the work goes on. */
     GPU_ERR_DEVICE = 11, /* The driver failed. If work was lost, every later call fails too. */
     GPU_ERR_IO = 12,     /* A file could not be read or changed. */
+    /* From a wait or a read: an earlier op met an index out of range. All work is done. */
+    GPU_ERR_INDEX = 13,
 } gpu_status;
 
 /* The linked library's version, such as "0.1.0". */

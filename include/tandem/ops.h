@@ -1,28 +1,38 @@
-/* Operations on tensors. Each checks its views, queues its work and returns; an empty one succeeds.
+/* Operations on tensors; docs/ops.md lists them, with their types and accuracy.
  *
- * Errors: GPU_ERR_INVALID if shapes or types disagree, or if an output overlaps itself or an input;
- * GPU_ERR_RANGE for a view that leaves its buffer; GPU_ERR_MISALIGNED; GPU_ERR_UNSUPPORTED for
- * arithmetic in a type that the device lacks. */
+ * Each takes a stream, its outputs, its inputs and then its options. It checks them, queues its
+ * work and returns, and so works on a dry-run stream and in a graph. These hold unless an op says
+ * otherwise:
+ * - It computes what PyTorch's function of that name does, with the same names for the arguments.
+ * - Views may have any strides. No output may overlap itself or another argument.
+ * - Values are f16, bf16, f32 or f64, the same throughout a call. The first two are computed in f32
+ *   and rounded once, and their statistics are f32. Indices are i32 or i64.
+ * - A negative axis counts from the end. A tie goes to the lowest index.
+ * - An index out of range, or negative, touches no memory: it reads as 0, its write is dropped, and
+ *   the stream's next wait gives GPU_ERR_INDEX.
+ * - The same call on the same device gives the same bits.
+ * - gpu_foo_backward() takes the gradient of foo's result and overwrites those of its inputs. Where
+ *   there are several, any may be NULL.
+ *
+ * Errors, which name the argument and leave all data as it was: GPU_ERR_INVALID for a wrong shape,
+ * type, device, option or overlap; GPU_ERR_RANGE for a view that leaves its buffer;
+ * GPU_ERR_MISALIGNED; GPU_ERR_UNSUPPORTED for arithmetic in a type that the device lacks;
+ * GPU_ERR_SCRATCH_LIMIT. */
 #ifndef TANDEM_OPS_H
 #define TANDEM_OPS_H
 
-#include <tandem/tensor.h>
-
-/* Copies bit for bit between views of one shape and type, whatever their strides. */
-GPU_API gpu_status gpu_copy(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in);
-
-/* Copies by value from any type to f32, f64, c64 or c128, rounding to nearest. Other targets give
- * GPU_ERR_UNSUPPORTED unless both types are the same, and complex to real gives GPU_ERR_INVALID. */
-GPU_API gpu_status gpu_cast(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in);
-
-/* numpy.fft.fftshift and ifftshift, out of place, for any type. Negative axes count from the end.
- * With an `axis_count` of 0, every axis is shifted. */
-GPU_API gpu_status gpu_fftshift(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in,
-                                const int *axes, int axis_count);
-GPU_API gpu_status gpu_ifftshift(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in,
-                                 const int *axes, int axis_count);
-
-/* Multiplies an f32, f64, c64 or c128 tensor in place by `factor`, rounded to its precision. */
-GPU_API gpu_status gpu_fft_scale(gpu_stream *stream, const gpu_tensor *tensor, double factor);
+#include <tandem/ops/elementwise.h>
+#include <tandem/ops/embedding.h>
+#include <tandem/ops/fft_helpers.h>
+#include <tandem/ops/image.h>
+#include <tandem/ops/indexing.h>
+#include <tandem/ops/loss.h>
+#include <tandem/ops/norm.h>
+#include <tandem/ops/quantize.h>
+#include <tandem/ops/random.h>
+#include <tandem/ops/reduce.h>
+#include <tandem/ops/segment.h>
+#include <tandem/ops/softmax.h>
+#include <tandem/ops/sort.h>
 
 #endif

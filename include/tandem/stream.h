@@ -32,7 +32,10 @@ GPU_API void gpu_stream_destroy(gpu_stream *stream);
 /* Sends queued work to the device without waiting for it. */
 GPU_API gpu_status gpu_stream_flush(gpu_stream *stream);
 
-/* Returns when all queued work is done. GPU_ERR_STATE while recording. */
+/* Returns when all queued work is done. GPU_ERR_STATE while recording.
+ *
+ * GPU_ERR_INDEX names the first op since the last report that met an index out of range. So do
+ * gpu_buffer_read(), whose bytes still arrive, and gpu_device_wait(). */
 GPU_API gpu_status gpu_stream_wait(gpu_stream *stream);
 
 /* Waits, then frees the arena and staging memory that the stream allocated. */

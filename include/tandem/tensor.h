@@ -28,6 +28,12 @@ typedef enum gpu_dtype {
     GPU_U16 = 18,
     GPU_U32 = 19,
     GPU_U64 = 20,
+    GPU_F8_E4M3 = 21, /* Up to 448, with NaN and no infinity. */
+    GPU_F8_E5M2 = 22, /* Up to 57344. */
+    /* One byte of two 4-bit integers, the first in its low half. A view counts bytes, and its last
+     * axis is the one that holds twice as many values. */
+    GPU_I4X2 = 23,
+    GPU_U4X2 = 24,
 } gpu_dtype;
 
 /* A view owns nothing and may be copied freely. This struct never grows.
@@ -42,6 +48,20 @@ typedef struct gpu_tensor {
     int64_t shape[GPU_MAX_RANK];
     int64_t strides[GPU_MAX_RANK]; /* Elements. */
 } gpu_tensor;
+
+/* A number for a tensor of any type: real + integer + imag * i. This struct never grows. */
+typedef struct gpu_scalar {
+    double real, imag;
+    int64_t integer; /* For whole numbers past a double's 53 bits. */
+} gpu_scalar;
+#ifdef __cplusplus
+#define GPU_SCALAR(real, imag, integer) (gpu_scalar{real, imag, integer})
+#else
+#define GPU_SCALAR(real, imag, integer) ((gpu_scalar){real, imag, integer})
+#endif
+#define GPU_REAL(value) GPU_SCALAR(value, 0, 0)
+#define GPU_INTEGER(value) GPU_SCALAR(0, 0, value)
+#define GPU_COMPLEX(real, imag) GPU_SCALAR(real, imag, 0)
 
 /* Makes a dense row-major view from the start of `buffer`. Calls that use it check that it fits.
  *

@@ -5,10 +5,10 @@
 >>> spectrum.numpy()
 """
 
-from . import fft
+from . import fft, ops
 from ._array import Array
 from ._device import Device, current_device, from_dlpack, set_default_device
-from ._dtypes import bfloat16, complex32
+from ._dtypes import bfloat16, complex32, float8_e4m3fn, float8_e5m2, int4x2, uint4x2
 from ._errors import CompileError, DeviceError, TandemWarning, UnsupportedTypeError
 from ._graph import Graph
 from ._info import DeviceInfo, Usage, devices
@@ -39,7 +39,12 @@ __all__ = [
     "current_device",
     "devices",
     "fft",
+    "float8_e4m3fn",
+    "float8_e5m2",
     "from_dlpack",
     "hand_off",
+    "int4x2",
+    "ops",
     "set_default_device",
+    "uint4x2",
 ]

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _abi as abi
 from . import _dlpack
-from ._dtypes import CODES, DType, as_dtype, floating, is_complex, on_host, part_of
+from ._arithmetic import Arithmetic
+from ._dtypes import CODES, DType, floating, is_complex, on_host, part_of
 from ._layout import Layout, Shape, ShapeLike, as_integers
 from ._library import lib
 from ._memory import Memory, allocate, return_idle_memory
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from ._device import Device
 
 
-class Array:
+class Array(Arithmetic):
     """A strided view of device memory, made by `Device.asarray`, `empty` or `zeros`.
 
     Work on it is queued on the device's current stream, after any on other streams that it must
@@ -112,18 +113,17 @@ class Array:
         return self.astype(self.dtype)
 
     def astype(self, dtype: DTypeLike) -> Array:
-        """A contiguous copy, in the same type or as float32, float64, complex64 or complex128."""
-        result = new_array(self.device, Layout.dense(self.shape, as_dtype(dtype)))
-        run_op(lib.gpu_cast, result, self)
+        """A contiguous copy, as by `tandem.ops.cast`."""
+        result: Array = self._op("cast")(self, dtype)
         return result
 
     def __setitem__(self, key: Any, value: Array | ArrayLike) -> None:
         """Copies, with broadcasting, from the device or from the host."""
         target = self[key]
         if isinstance(value, Array):
-            run_op(lib.gpu_cast, target, value)
+            target._assign(value)
         elif selector := _dlpack.cuda_selector(value):
-            run_op(lib.gpu_cast, target, source := self.device.asarray(value))
+            target._assign(source := self.device.asarray(value))
             if selector == self.device.info.selector:
                 _dlpack.hand_back(value, source)
         else:
@@ -131,7 +131,7 @@ class Array:
             if host.shape == target.shape and target._layout.is_dense:
                 target._write(host)
             else:
-                run_op(lib.gpu_cast, target, self.device.asarray(host))
+                target._assign(self.device.asarray(host))
 
     def numpy(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """Waits for the array and copies it to the host, into `out` if that is given."""
@@ -171,11 +171,6 @@ class Array:
 
     def __complex__(self) -> complex:
         return complex(self.item())
-
-    def __eq__(self, other: object) -> NoReturn:
-        raise TypeError("arrays on a device cannot be compared; compare their .numpy() or .item()")
-
-    __hash__ = object.__hash__
 
     def __copy__(self) -> Array:
         return self.copy()
@@ -217,6 +212,9 @@ class Array:
         queue = self.device._local.queue
         self._memory.use(queue, writes)
         return queue.handle
+
+    def _assign(self, source: Array) -> None:
+        self._op("copy")(self, source)
 
     def _write(self, host: NDArray[Any]) -> None:
         """Both are dense, and of one shape and type."""
@@ -277,14 +275,3 @@ def check_same_device(device: Device, array: Array) -> None:
             f"an array is on another Device object ({array.device.info.selector}) than the rest "
             f"({device.info.selector}); move it with device.asarray()"
         )
-
-
-def run_op(function: Any, out: Array, source: Array, *options: Any) -> None:
-    """Runs a C op of one input, which is broadcast, and copied first if the output overlaps it."""
-    check_same_device(out.device, source)
-    if source._may_overlap(out):
-        source = source.copy()
-    source = source._view(source._layout.broadcast(out.shape))
-    with out.device._lock:
-        source._use(writes=False)
-        function(out._use(writes=True), out._tensor(), source._tensor(), *options)

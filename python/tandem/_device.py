@@ -224,6 +224,6 @@ def from_dlpack(data: Any, *, device: Device | None = None) -> Array:
 def _finish() -> None:
     """Work that still ran while the drivers were being unloaded could crash the process."""
     for device in list(_open_devices):
-        with contextlib.suppress(RuntimeError, ValueError):
+        with contextlib.suppress(RuntimeError, ValueError, IndexError):
             lib.gpu_device_wait(device._handle.value)
     Handle.abandoned = True

@@ -10,14 +10,19 @@ from ._errors import UnsupportedTypeError
 
 DType = np.dtype[Any]
 
-# NumPy has neither type, so on the host their bits are held in a structure.
+# NumPy has none of these, so on the host their bits are held in a structure.
 bfloat16: DType = np.dtype([("bfloat16", np.uint16)])
 complex32: DType = np.dtype([("real", np.float16), ("imag", np.float16)])
+float8_e4m3fn: DType = np.dtype([("float8_e4m3fn", np.uint8)])
+float8_e5m2: DType = np.dtype([("float8_e5m2", np.uint8)])
+# A byte of two values, the first in its low half.
+int4x2: DType = np.dtype([("int4x2", np.uint8)])
+uint4x2: DType = np.dtype([("uint4x2", np.uint8)])
 
 
 class Codes(NamedTuple):
     tandem: int
-    dlpack: int
+    dlpack: int | None
 
 
 CODES: dict[DType, Codes] = {
@@ -37,6 +42,11 @@ CODES: dict[DType, Codes] = {
     np.dtype(np.complex128): Codes(abi.GPU_C128, abi.kDLComplex),
     bfloat16: Codes(abi.GPU_BF16, abi.kDLBfloat),
     complex32: Codes(abi.GPU_C32, abi.kDLComplex),
+    # The numbers are DLPack 1.1's.
+    float8_e4m3fn: Codes(abi.GPU_F8_E4M3, 10),
+    float8_e5m2: Codes(abi.GPU_F8_E5M2, 12),
+    int4x2: Codes(abi.GPU_I4X2, None),
+    uint4x2: Codes(abi.GPU_U4X2, None),
 }
 
 
@@ -73,6 +83,6 @@ def floating(dtype: DType) -> DType:
     """The type in which SciPy transforms: integers become double, and halves single."""
     if dtype.kind in "biu":
         return np.dtype(np.float64)
-    if part_of(dtype).itemsize == 2:
+    if part_of(dtype).itemsize <= 2:
         return np.dtype(np.complex64 if is_complex(dtype) else np.float32)
     return dtype

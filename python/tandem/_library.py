@@ -24,6 +24,7 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
     abi.GPU_ERR_TIMEOUT: TimeoutError,
     abi.GPU_ERR_DEVICE: DeviceError,
     abi.GPU_ERR_IO: OSError,
+    abi.GPU_ERR_INDEX: IndexError,
 }
 _WHEEL_FOLDERS = ("cu13", "cuda_nvrtc", "cufft", "cublas")
 

@@ -28,22 +28,32 @@ def adopt(device: Device, data: Any) -> Array:
     return device.asarray(data)
 
 
-def apply(function: Callable[..., Array], inputs: Sequence[Any], out: Any) -> Any:
-    """Calls `function(*arrays, out)` with arrays of one device, whatever was given."""
-    given = [*inputs] if out is None else [*inputs, out]
+def adopt_all(given: Sequence[Any]) -> dict[int, Array] | None:
+    """Arrays of one device on the memory of those given, by their ids; None if all are on the host."""
     places = [is_on_device(each) for each in given]
     if not any(places):
-        device = current_device()
-        return function(*map(device.asarray, inputs), None).numpy(out)
+        return None
     if not all(places):
         raise TypeError(
             "some arrays are on a device and some on the host; use device.asarray() or .numpy()"
         )
     first = next((each for each in given if isinstance(each, Array)), None)
     device = device_for(given[0]) if first is None else first.device
-    distinct = {id(each): each for each in given}
-    arrays = {key: adopt(device, each) for key, each in distinct.items()}
-    result = function(*(arrays[id(each)] for each in inputs), arrays.get(id(out)))
-    for key, each in distinct.items():
+    return {key: adopt(device, each) for key, each in {id(each): each for each in given}.items()}
+
+
+def hand_back_all(given: Sequence[Any], arrays: dict[int, Array]) -> None:
+    for key, each in {id(each): each for each in given}.items():
         hand_back(each, arrays[key])
+
+
+def apply(function: Callable[..., Array], inputs: Sequence[Any], out: Any) -> Any:
+    """Calls `function(*arrays, out)` with arrays of one device, whatever was given."""
+    given = [*inputs] if out is None else [*inputs, out]
+    arrays = adopt_all(given)
+    if arrays is None:
+        device = current_device()
+        return function(*map(device.asarray, inputs), None).numpy(out)
+    result = function(*(arrays[id(each)] for each in inputs), arrays.get(id(out)))
+    hand_back_all(given, arrays)
     return result if out is None else out

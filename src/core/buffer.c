@@ -166,7 +166,7 @@ void gpu_buffer_destroy(gpu_buffer *buffer)
         return;
     }
     if (gpu_buffer_is_in_use(buffer) && buffer->borrowed)
-        gpu_device_wait(buffer->object.device);
+        device_finish(buffer->object.device);
     object_release(buffer);
 }
 

@@ -1,6 +1,6 @@
 #include "core/device.h"
 
-#include "core/stream.h"
+#include "core/faults.h"
 #include "fft/tuning.h"
 #include "kernel/builtin.h"
 
@@ -40,6 +40,7 @@ gpu_status device_create(const gpu_backend *backend, const gpu_device_info *info
     device->info = *info;
     os_mutex_init(&device->streams_lock);
     os_mutex_init(&device->variants_lock);
+    device->wide_indices = os_variable("TANDEM_WIDE_INDICES") != NULL;
     os_mutex_init(&device->tuning_lock);
     os_mutex_init(&device->pinned_lock);
     os_mutex_init(&device->failure_lock);
@@ -49,7 +50,7 @@ gpu_status device_create(const gpu_backend *backend, const gpu_device_info *info
         gpu_device_close(device);
         return status;
     }
-    gpu_log(GPU_LOG_INFO, "opened %s, %s", info->selector, info->name);
+    log_line(GPU_LOG_INFO, "opened %s, %s", info->selector, info->name);
     *out = device;
     return GPU_OK;
 }
@@ -89,18 +90,32 @@ gpu_status gpu_device_get_usage(gpu_device *device, gpu_device_usage *usage)
     return WRITE_SIZED(gpu_device_usage, usage, &now);
 }
 
-gpu_status gpu_device_wait(gpu_device *device)
+static gpu_status finish_streams(gpu_device *device, bool reports_faults)
 {
-    REQUIRE(device);
+    gpu_status fault = GPU_OK;
     os_lock(&device->streams_lock);
     for (gpu_stream *stream = device->streams; stream; stream = stream->next) {
         os_lock(&stream->lock);
         if (stream_finish(stream) != GPU_OK)
             stream_drain(stream);
+        else if (reports_faults && fault == GPU_OK)
+            fault = faults_report(stream);
         os_unlock(&stream->lock);
     }
     os_unlock(&device->streams_lock);
-    return device_check(device);
+    GPU_TRY(device_check(device));
+    return fault;
+}
+
+void device_finish(gpu_device *device)
+{
+    finish_streams(device, false);
+}
+
+gpu_status gpu_device_wait(gpu_device *device)
+{
+    REQUIRE(device);
+    return finish_streams(device, true);
 }
 
 void device_reclaim(gpu_device *device, bool wait)

@@ -15,6 +15,8 @@ struct gpu_device {
 
     /* Set by a backend whose copy command is slower than a kernel within device memory. */
     bool copies_by_kernel;
+    /* $TANDEM_WIDE_INDICES: ops index every tensor as they do the largest, for testing. */
+    bool wide_indices;
 
     gpu_stream *default_stream;
     gpu_stream *setup_stream; /* For planning, which must not wait for the caller's work. */
@@ -26,7 +28,7 @@ struct gpu_device {
     gpu_buffer *pinned;
 
     os_mutex variants_lock;
-    struct kernel_variant *variants;
+    struct kernel_variant *variants[256]; /* A hash table. */
 
     os_mutex tuning_lock;
     struct tuning_table *tuning; /* NULL until it has a choice. */
@@ -61,6 +63,9 @@ gpu_status device_note(gpu_device *device, gpu_status status);
 
 /* GPU_ERR_DEVICE once the device has failed. */
 gpu_status device_check(gpu_device *device);
+
+/* gpu_device_wait() for the library's own ends, which leaves the streams' faults to be reported. */
+void device_finish(gpu_device *device);
 
 /* Frees what only finished work still holds, on each stream that is not in use. With `wait`, all
  * their work is finished first. */

@@ -42,6 +42,7 @@ const char *gpu_status_name(gpu_status status)
         [GPU_ERR_TIMEOUT] = "timeout",
         [GPU_ERR_DEVICE] = "device failure",
         [GPU_ERR_IO] = "file error",
+        [GPU_ERR_INDEX] = "index out of range",
     };
     return (size_t)status < COUNT_OF(names) ? names[status] : "unknown status";
 }
@@ -71,7 +72,7 @@ void gpu_set_log_callback(gpu_log_callback callback, void *user, gpu_log_level l
     os_unlock(lock);
 }
 
-void gpu_log(gpu_log_level level, const char *format, ...)
+void log_line(gpu_log_level level, const char *format, ...)
 {
     if ((int)level > logger.level)
         return;

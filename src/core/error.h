@@ -22,7 +22,7 @@ void set_error(const char *format, ...) PRINTF_LIKE(1, 2);
             return gpu_fail(GPU_ERR_INVALID, "%s: %s is NULL", __func__, #argument);               \
     } while (0)
 
-void gpu_log(gpu_log_level level, const char *format, ...) PRINTF_LIKE(2, 3);
+void log_line(gpu_log_level level, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Copies the caller's struct, which may come from an older or newer release, into ours. Fields that
  * it lacks, and all of them if it is NULL, become zero. */

@@ -1,6 +1,7 @@
 #include "core/graph.h"
 
 #include "core/event.h"
+#include "core/faults.h"
 
 static void destroy_graph(gpu_object *object)
 {
@@ -11,6 +12,7 @@ static void destroy_graph(gpu_object *object)
     bytes_free(&graph->shared_buffers);
     object_release(graph->scratch);
     object_release(graph->staging);
+    object_release(graph->faults);
     object_release(graph->replayed);
     os_mutex_destroy(&graph->launch_lock);
 }
@@ -89,6 +91,7 @@ static gpu_status replay(gpu_stream *stream, gpu_graph *graph)
         GPU_TRY(gpu_stream_wait_event(stream, graph->replayed));
     if (stream->load.commands)
         GPU_TRY(stream_submit(stream));
+    GPU_TRY(faults_watch(stream, graph));
     /* With these held, nothing can fail between the launch and its submission. */
     GPU_TRY(stream_use(stream, &graph->object));
     GPU_TRY(stream_use(stream, &graph->replayed->object));
@@ -123,6 +126,6 @@ gpu_status gpu_graph_launch(gpu_stream *stream, gpu_graph *graph)
 void gpu_graph_destroy(gpu_graph *graph)
 {
     if (graph && graph->uses_callers_memory && object_is_shared(&graph->object))
-        gpu_device_wait(graph->object.device);
+        device_finish(graph->object.device);
     object_release(graph);
 }

@@ -16,6 +16,7 @@ struct gpu_graph {
     gpu_buffer *scratch;
     gpu_buffer *staging; /* The block now being filled with written bytes. */
     size_t staging_used;
+    fault_book *faults; /* NULL unless it has an op that takes indices. */
 
     /* Replays share the scratch, so each waits for the one before. */
     os_mutex launch_lock; /* Taken after a stream's lock. */

@@ -173,10 +173,10 @@ gpu_status gpu_device_open(const char *selector, gpu_device **out)
     else if (!chosen)
         set_error("no device was found. %s", detail);
     else if (chosen->info->kind == GPU_DEVICE_SOFTWARE && !*filter)
-        gpu_log(GPU_LOG_WARNING,
-                "no GPU was found, so this runs slowly on the CPU. If there is one, its driver is "
-                "missing or hidden from this process. %s",
-                detail);
+        log_line(GPU_LOG_WARNING,
+                 "no GPU was found, so this runs slowly on the CPU. If there is one, its driver is "
+                 "missing or hidden from this process. %s",
+                 detail);
     bytes_free(&found);
     if (!chosen)
         return GPU_ERR_UNAVAILABLE;

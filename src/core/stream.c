@@ -1,6 +1,7 @@
 /* Making, waiting for and destroying streams. */
 #include "core/stream.h"
 
+#include "core/faults.h"
 #include "core/graph.h"
 #include "core/staging.h"
 
@@ -13,6 +14,8 @@ static void destroy_stream(gpu_object *object)
         object_set_free(&stream->in_use[i]);
     staging_release(&stream->staging);
     object_release(stream->scratch);
+    object_release(stream->faults);
+    object_set_free(&stream->graph_faults);
     os_mutex_destroy(&stream->lock);
 }
 
@@ -121,10 +124,16 @@ static gpu_status wait_for_all(gpu_stream *stream)
     return stream_finish(stream);
 }
 
+static gpu_status wait_and_report(gpu_stream *stream)
+{
+    GPU_TRY(wait_for_all(stream));
+    return faults_report(stream);
+}
+
 gpu_status gpu_stream_wait(gpu_stream *stream)
 {
     REQUIRE(stream);
-    RETURN_LOCKED(stream, wait_for_all(stream));
+    RETURN_LOCKED(stream, wait_and_report(stream));
 }
 
 static gpu_status trim(gpu_stream *stream)

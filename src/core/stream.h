@@ -32,6 +32,8 @@ typedef struct batch_load {
     bool touches_host; /* It uses pinned memory, which the host may read once it is done. */
 } batch_load;
 
+typedef struct fault_book fault_book;
+
 struct gpu_stream {
     gpu_object object;
     void *impl; /* NULL in a dry run. */
@@ -53,6 +55,9 @@ struct gpu_stream {
     size_t scratch_limit;
     size_t scratch_needed;
     staging_pool staging;
+
+    fault_book *faults;      /* NULL until an op takes indices. */
+    object_set graph_faults; /* Those of the graphs launched since the last wait. */
 };
 
 /* gpu_stream_create(), with `make` in place of the backend's `stream_create`. */

@@ -28,6 +28,10 @@ static const struct {
     [GPU_U16] = {"u16", 2},
     [GPU_U32] = {"u32", 4},
     [GPU_U64] = {"u64", 8},
+    [GPU_F8_E4M3] = {"f8_e4m3", 1},
+    [GPU_F8_E5M2] = {"f8_e5m2", 1},
+    [GPU_I4X2] = {"i4x2", 1},
+    [GPU_U4X2] = {"u4x2", 1},
 };
 
 gpu_dtype dtype_part(gpu_dtype dtype)
@@ -130,7 +134,9 @@ gpu_status tensor_check_place(const gpu_stream *stream, gpu_location at, gpu_dty
             return GPU_OK;
         return gpu_fail(GPU_ERR_INVALID, "%s: the buffer is NULL", what);
     }
-    GPU_TRY(stream_check_buffer(stream, at.buffer));
+    gpu_status status = stream_check_buffer(stream, at.buffer);
+    if (status != GPU_OK)
+        return gpu_fail(status, "%s: %s", what, gpu_last_error());
     if (at.offset < span.before)
         return gpu_fail(GPU_ERR_RANGE,
                         "%s: its negative strides reach %" PRIu64 " bytes back from offset %zu",

@@ -1,6 +1,7 @@
 /* Writing, reading, copying and filling buffers. */
+#include "core/faults.h"
 #include "core/staging.h"
-#include "ops/layout.h"
+#include "ops/moves.h"
 
 #include <string.h>
 
@@ -91,7 +92,8 @@ static gpu_status download(gpu_stream *stream, char *target, gpu_location source
         previous = part;
     }
     GPU_TRY(stream_finish(stream));
-    return collect(stream, &previous);
+    GPU_TRY(collect(stream, &previous));
+    return faults_report(stream);
 }
 
 gpu_status gpu_buffer_read(gpu_stream *stream, gpu_buffer *buffer, size_t offset, void *target,
@@ -110,8 +112,13 @@ static gpu_status copy(gpu_stream *stream, gpu_location target, gpu_location sou
 {
     if (stream->object.device->copies_by_kernel && size >= BULK_COPY_BYTES &&
         target.buffer->memory == GPU_MEMORY_DEVICE && source.buffer->memory == GPU_MEMORY_DEVICE &&
-        (target.offset | source.offset | size) % sizeof(uint32_t) == 0)
-        return layout_copy_words(stream, target, source, size / sizeof(uint32_t));
+        (target.offset | source.offset | size) % sizeof(uint32_t) == 0) {
+        int64_t words = (int64_t)(size / sizeof(uint32_t));
+        op_call call = op_unchecked(stream, "copy");
+        return copy_tensor(&call,
+                           &(gpu_tensor){target.buffer, target.offset, GPU_U32, 1, {words}, {1}},
+                           &(gpu_tensor){source.buffer, source.offset, GPU_U32, 1, {words}, {1}});
+    }
     uint64_t batch;
     return size && !stream->dry_run ? queue_copy(stream, target, source, size, &batch) : GPU_OK;
 }

@@ -57,7 +57,7 @@ gpu_status fft_convolution_create(gpu_device *device, const fft_convolution_para
         object_release(plan);
         return status;
     }
-    gpu_log(GPU_LOG_INFO, "planned a convolution of rank %d", wanted.rank);
+    log_line(GPU_LOG_INFO, "planned a convolution of rank %d", wanted.rank);
     *out = plan;
     return GPU_OK;
 }

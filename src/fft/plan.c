@@ -104,7 +104,7 @@ static gpu_status create_in_any_style(gpu_device *device, const fft_problem *pro
     if (status == GPU_OK || status == GPU_ERR_DEVICE ||
         memcmp(&choice.style, &by_rule, sizeof by_rule) == 0)
         return status;
-    gpu_log(GPU_LOG_INFO, "%s; trying without the tuning", gpu_last_error());
+    log_line(GPU_LOG_INFO, "%s; trying without the tuning", gpu_last_error());
     choice.style = by_rule;
     return create_plan(device, problem, &choice, out);
 }
@@ -117,7 +117,7 @@ static gpu_status create_with_either(gpu_device *device, const fft_problem *prob
     if (status == GPU_OK || status == GPU_ERR_DEVICE)
         return status;
     if (choice.vendor_directions) {
-        gpu_log(GPU_LOG_INFO, "%s; trying the native engine", gpu_last_error());
+        log_line(GPU_LOG_INFO, "%s; trying the native engine", gpu_last_error());
         choice.vendor_directions = 0;
         status = create_in_any_style(device, problem, choice, out);
     }
@@ -128,7 +128,7 @@ static gpu_status create_with_either(gpu_device *device, const fft_problem *prob
     choice.vendor_directions = problem->directions;
     if (create_plan(device, problem, &choice, out) != GPU_OK)
         return gpu_fail(status, "%s", reason);
-    gpu_log(GPU_LOG_WARNING, "fft: the vendor's engine stands in for the native one: %s", reason);
+    log_line(GPU_LOG_WARNING, "fft: the vendor's engine stands in for the native one: %s", reason);
     return GPU_OK;
 }
 
@@ -166,7 +166,7 @@ gpu_status fft_plan_create(gpu_device *device, const fft_params *params, fft_pla
     GPU_TRY(choose_and_create(device, &wanted, out));
     fft_plan_info info = FFT_PLAN_INFO();
     fft_plan_get_info(*out, &info);
-    gpu_log(GPU_LOG_INFO, "planned an FFT of rank %d on %s", wanted.rank, info.engine);
+    log_line(GPU_LOG_INFO, "planned an FFT of rank %d on %s", wanted.rank, info.engine);
     return GPU_OK;
 }
 

@@ -248,8 +248,8 @@ static gpu_status tune_now(gpu_device *device, const fft_problem *problem, bool 
         return remember(device, key, choice);
     }
     GPU_TRY(device_check(device));
-    gpu_log(GPU_LOG_WARNING, "fft: planned by rule, as it could not be timed: %s",
-            gpu_last_error());
+    log_line(GPU_LOG_WARNING, "fft: planned by rule, as it could not be timed: %s",
+             gpu_last_error());
     return GPU_OK;
 }
 

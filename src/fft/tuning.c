@@ -175,9 +175,9 @@ static gpu_status gather(gpu_device *device, tuning_table *all)
         close_shelf(&stored);
     }
     if (left_out)
-        gpu_log(GPU_LOG_WARNING,
-                "tuning: a file holds %d choices, so %zu in the cache are left out",
-                TUNING_MOST_CHOICES, left_out);
+        log_line(GPU_LOG_WARNING,
+                 "tuning: a file holds %d choices, so %zu in the cache are left out",
+                 TUNING_MOST_CHOICES, left_out);
     return status;
 }
 

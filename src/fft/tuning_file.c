@@ -164,10 +164,10 @@ static gpu_status compare(const char *path, const char *const theirs[FIELD_COUNT
             return gpu_fail(GPU_ERR_UNSUPPORTED,
                             "tuning: \"%s\" is for the %s\"%.255s\", not \"%s\"; tune on this one",
                             path, fields[field].start, theirs[field], ours.values[field]);
-        gpu_log(GPU_LOG_WARNING,
-                "tuning: \"%s\" was timed with the %s\"%.255s\", not \"%s\"; other choices may be "
-                "faster here",
-                path, fields[field].start, theirs[field], ours.values[field]);
+        log_line(GPU_LOG_WARNING,
+                 "tuning: \"%s\" was timed with the %s\"%.255s\", not \"%s\"; other choices may be "
+                 "faster here",
+                 path, fields[field].start, theirs[field], ours.values[field]);
     }
     return GPU_OK;
 }

@@ -7,17 +7,40 @@
 
 typedef struct kernel_variant {
     struct kernel_variant *next;
-    const builtin_kernel *builtin;
     gpu_kernel *kernel;
-    char defines[];
+    variant_key key; /* It points into `stored`. */
+    char stored[];
 } kernel_variant;
 
-static gpu_kernel *find_variant(gpu_device *device, const builtin_kernel *builtin,
-                                const char *defines)
+static uint64_t mix(uint64_t hash, const char *data, size_t size)
 {
+    for (uint64_t word; size >= sizeof word; data += sizeof word, size -= sizeof word) {
+        memcpy(&word, data, sizeof word);
+        hash = ((hash << 23 | hash >> 41) ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    return hash;
+}
+
+static kernel_variant **bucket_of(gpu_device *device, const variant_key *key)
+{
+    uint64_t hash = mix(0, key->data, key->size);
+    for (size_t i = 0; i < COUNT_OF(key->texts); i++)
+        hash = mix(hash, key->texts[i], strlen(key->texts[i]));
+    return &device->variants[(hash >> 32) % COUNT_OF(device->variants)];
+}
+
+static bool keys_equal(const variant_key *a, const variant_key *b)
+{
+    return a->size == b->size && memcmp(a->data, b->data, a->size) == 0 &&
+           strcmp(a->texts[0], b->texts[0]) == 0 && strcmp(a->texts[1], b->texts[1]) == 0;
+}
+
+gpu_kernel *variant_find(gpu_device *device, const variant_key *key)
+{
+    kernel_variant **bucket = bucket_of(device, key);
     os_lock(&device->variants_lock);
-    const kernel_variant *variant = device->variants;
-    while (variant && (variant->builtin != builtin || strcmp(variant->defines, defines) != 0))
+    const kernel_variant *variant = *bucket;
+    while (variant && !keys_equal(&variant->key, key))
         variant = variant->next;
     os_unlock(&device->variants_lock);
     return variant ? variant->kernel : NULL;
@@ -25,46 +48,62 @@ static gpu_kernel *find_variant(gpu_device *device, const builtin_kernel *builti
 
 /* Compiles outside the lock, so as not to stall other threads' launches. Two threads may thus add
  * the same variant, which is harmless. */
-static gpu_status add_variant(gpu_device *device, const builtin_kernel *builtin,
-                              const char *defines, gpu_kernel **out)
+gpu_status variant_add(gpu_device *device, const variant_key *key, const gpu_kernel_params *params,
+                       gpu_kernel **out)
 {
-    gpu_kernel_params params = GPU_KERNEL_PARAMS(.name = builtin->name, .source = builtin->source,
-                                                 .fields = builtin->fields, .defines = defines,
-                                                 .group_size = {BUILTIN_GROUP_THREADS});
-    GPU_TRY(gpu_kernel_create(device, &params, out));
-    size_t defines_size = strlen(defines) + 1;
-    kernel_variant *variant = malloc(sizeof *variant + defines_size);
+    GPU_TRY(kernel_create_generated(device, params, out));
+    size_t first = strlen(key->texts[0]) + 1, second = strlen(key->texts[1]) + 1;
+    kernel_variant *variant = malloc(sizeof *variant + key->size + first + second);
     if (!variant) {
         gpu_kernel_destroy(*out);
         return fail_host_memory();
     }
     object_give_to_device(&(*out)->object);
-    variant->builtin = builtin;
     variant->kernel = *out;
-    memcpy(variant->defines, defines, defines_size);
+    variant->key.size = key->size;
+    variant->key.data = memcpy(variant->stored, key->data, key->size);
+    variant->key.texts[0] = memcpy(variant->stored + key->size, key->texts[0], first);
+    variant->key.texts[1] = memcpy(variant->stored + key->size + first, key->texts[1], second);
 
+    kernel_variant **bucket = bucket_of(device, key);
     os_lock(&device->variants_lock);
-    variant->next = device->variants;
-    device->variants = variant;
+    variant->next = *bucket;
+    *bucket = variant;
     os_unlock(&device->variants_lock);
     return GPU_OK;
+}
+
+gpu_status builtin_variant(gpu_device *device, const builtin_kernel *builtin, const char *defines,
+                           uint32_t threads, gpu_kernel **out)
+{
+    const uintptr_t identity[] = {(uintptr_t)builtin, threads};
+    const variant_key key = {identity, sizeof identity, {defines, ""}};
+    *out = variant_find(device, &key);
+    if (*out)
+        return GPU_OK;
+    gpu_kernel_params params =
+        GPU_KERNEL_PARAMS(.name = builtin->name, .source = builtin->source,
+                          .fields = builtin->fields, .defines = defines, .group_size = {threads});
+    return variant_add(device, &key, &params, out);
 }
 
 gpu_status builtin_launch(gpu_stream *stream, const builtin_kernel *builtin, const char *defines,
                           const gpu_launch *launch)
 {
-    gpu_kernel *kernel = find_variant(stream->object.device, builtin, defines);
-    if (!kernel)
-        GPU_TRY(add_variant(stream->object.device, builtin, defines, &kernel));
+    gpu_kernel *kernel;
+    GPU_TRY(
+        builtin_variant(stream->object.device, builtin, defines, BUILTIN_GROUP_THREADS, &kernel));
     return gpu_kernel_launch(stream, kernel, launch);
 }
 
 void builtin_release_variants(gpu_device *device)
 {
-    while (device->variants) {
-        kernel_variant *variant = device->variants;
-        device->variants = variant->next;
-        gpu_kernel_destroy(variant->kernel);
-        free(variant);
+    for (size_t i = 0; i < COUNT_OF(device->variants); i++) {
+        while (device->variants[i]) {
+            kernel_variant *variant = device->variants[i];
+            device->variants[i] = variant->next;
+            gpu_kernel_destroy(variant->kernel);
+            free(variant);
+        }
     }
 }

@@ -4,16 +4,32 @@
 
 #include <tandem/kernel.h>
 
-/* The size of every built-in kernel's group, which any device can run. */
+/* The size of a group that any device can run. */
 #define BUILTIN_GROUP_THREADS 128
 
+/* All that tells a variant from the others: a struct whose padding is zero, and two texts. */
+typedef struct variant_key {
+    const void *data;
+    size_t size;
+    const char *texts[2];
+} variant_key;
+
+/* NULL if the device has no such variant yet. */
+gpu_kernel *variant_find(gpu_device *device, const variant_key *key);
+gpu_status variant_add(gpu_device *device, const variant_key *key, const gpu_kernel_params *params,
+                       gpu_kernel **out);
+
+/* A kernel whose variants differ by their #defines and their group's size. */
 typedef struct builtin_kernel {
     const char *name;
     const char *source;
     const char *fields;
 } builtin_kernel;
 
-/* Launches the variant that `defines` names. */
+gpu_status builtin_variant(gpu_device *device, const builtin_kernel *builtin, const char *defines,
+                           uint32_t threads, gpu_kernel **out);
+
+/* Launches the variant that `defines` names, in groups of BUILTIN_GROUP_THREADS. */
 gpu_status builtin_launch(gpu_stream *stream, const builtin_kernel *builtin, const char *defines,
                           const gpu_launch *launch);
 

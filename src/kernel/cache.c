@@ -85,7 +85,7 @@ bool cache_load(const bytes *key, bytes *value)
     if (!file)
         return false;
     if (!holds_key(file, size, key, &value_size)) {
-        gpu_log(GPU_LOG_DEBUG, "cache entry %s is damaged and will be rebuilt", path);
+        log_line(GPU_LOG_DEBUG, "cache entry %s is damaged and will be rebuilt", path);
         free(file);
         return false;
     }
@@ -105,7 +105,7 @@ void cache_store(const bytes *key, const void *value, size_t size)
     trailer end = {key->size, hash_bytes(value, size)};
     const os_bytes parts[] = {{value, size}, {key->data, key->size}, {&end, sizeof end}};
     if (!os_make_directories(directory) || !os_file_replace(path, parts, COUNT_OF(parts)))
-        gpu_log(GPU_LOG_DEBUG, "cache entry %s could not be written", path);
+        log_line(GPU_LOG_DEBUG, "cache entry %s could not be written", path);
     if (atomic_fetch_add(&since_pruning, total) >= PRUNE_INTERVAL) {
         since_pruning = 0;
         cache_prune(CACHE_LIMIT);

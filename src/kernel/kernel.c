@@ -51,8 +51,8 @@ gpu_status compile_cached(const gpu_kernel *kernel, const kernel_code *code, con
         status = compile(kernel, code, binary);
         if (status == GPU_OK) {
             kernel->object.device->compiles++;
-            gpu_log(GPU_LOG_DEBUG, "compiled %s in %" PRIu64 " ms", kernel->name,
-                    (os_now_ns() - start) / 1000000);
+            log_line(GPU_LOG_DEBUG, "compiled %s in %" PRIu64 " ms", kernel->name,
+                     (os_now_ns() - start) / 1000000);
             cache_store(&key, binary->data, binary->size);
         }
     }
@@ -147,9 +147,24 @@ gpu_status gpu_kernel_create(gpu_device *device, const gpu_kernel_params *params
     return create(device, &wanted, false, out);
 }
 
+static void dump_source(const gpu_kernel_params *params)
+{
+    static atomic_uint dumped;
+    const char *folder = os_variable("TANDEM_DUMP_DIR");
+    if (!folder)
+        return;
+    bytes path = {0};
+    bytes_print(&path, "%s/%s-%u.comp", folder, params->name, dumped++);
+    if (path.failed || !os_make_directories(folder) ||
+        !os_file_replace(path.data, &(os_bytes){params->source, strlen(params->source)}, 1))
+        log_line(GPU_LOG_WARNING, "TANDEM_DUMP_DIR: cannot write to %s", folder);
+    bytes_free(&path);
+}
+
 gpu_status kernel_create_generated(gpu_device *device, const gpu_kernel_params *params,
                                    gpu_kernel **out)
 {
+    dump_source(params);
     return create(device, params, true, out);
 }
 

@@ -148,7 +148,8 @@ static gpu_status check_name(const scan *state, token name)
             return refuse(name, refused_names[i].advice);
 
     token next = next_token(name);
-    if (token_among(name, "params group_id global_id") && state->braces > 0 && !state->in_main)
+    if (token_among(name, "params group_id global_id") && state->braces > 0 && !state->in_main &&
+        name.text >= state->directive_end)
         return refuse(name, "is visible in main() alone; pass its value as an argument");
     if (token_is(state->previous, "(") && token_is(next, ")") && token_among(name, TYPES)) {
         /* INOUT(float) is told from a cast by the name just before its parenthesis. */

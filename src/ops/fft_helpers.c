@@ -1,56 +1,60 @@
 /* The ops that go with an FFT: shifts and scaling. */
-#include "ops/checks.h"
-#include "ops/layout.h"
+#include "ops/moves.h"
 
-#include <tandem/ops.h>
+#include <tandem/ops/fft_helpers.h>
 
-static gpu_status shift(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in,
-                        const int *axes, int axis_count, bool back)
+/* Rolls the axes of the mask by half their length, the last first, so that the rest keep their
+ * numbers. Equal halves swap within one copy, as an axis of two that is read backwards. */
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than the rank. */
+static gpu_status roll(op_call *call, const gpu_tensor *out, const gpu_tensor *input, unsigned axes,
+                       bool back)
 {
-    const char *op = back ? "ifftshift" : "fftshift";
-    if (!stream || !out || !in)
-        return gpu_fail(GPU_ERR_INVALID, "%s: %s is NULL", op,
-                        !stream ? "stream"
-                        : out   ? "in"
-                                : "out");
-    GPU_TRY(check_alike(stream, op, out, in));
-    GPU_TRY(check_apart(op, out, in));
-    int resolved[GPU_MAX_RANK], count;
-    GPU_TRY(resolve_axes(in->rank, axes, axis_count, op, resolved, &count));
-    if (tensor_count(out) == 0)
-        return GPU_OK;
-    unsigned mask = 0;
-    for (int i = 0; i < count; i++)
-        mask |= 1u << resolved[i];
-    RETURN_LOCKED(stream, layout_roll(stream, out, in, mask, back));
+    if (!axes)
+        return copy_tensor(call, out, input);
+    int axis = GPU_MAX_RANK - 1;
+    while (!(axes >> axis & 1))
+        axis--;
+    axes ^= 1u << axis;
+    int64_t length = input->shape[axis], wrapped = (length + back) / 2, rest = length - wrapped;
+    if (wrapped == rest && input->rank < GPU_MAX_RANK) {
+        gpu_tensor halves = view_split(input, axis, rest);
+        return roll(call, VIEW(view_split(out, axis, rest)),
+                    VIEW(view_slice(&halves, axis, 1, 2, -1)), axes, back);
+    }
+    GPU_TRY(roll(call, VIEW(view_slice(out, axis, 0, wrapped, 1)),
+                 VIEW(view_slice(input, axis, rest, wrapped, 1)), axes, back));
+    return roll(call, VIEW(view_slice(out, axis, wrapped, rest, 1)),
+                VIEW(view_slice(input, axis, 0, rest, 1)), axes, back);
 }
 
-gpu_status gpu_fftshift(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in,
+static gpu_status shift(const char *function, gpu_stream *stream, const gpu_tensor *out,
+                        const gpu_tensor *input, const int *axes, int axis_count, bool back)
+{
+    op_call call;
+    GPU_TRY(OP_BEGIN(&call, stream, function, READS(input, ANY_TYPE | ONLY_MOVED),
+                     WRITES(out, type_of(input) | ONLY_MOVED)));
+    GPU_TRY(expect_like(&call, out, input));
+    unsigned mask;
+    GPU_TRY(op_resolve_axes(&call, input, axes, axis_count, &mask));
+    return tensor_count(out) ? OP_RUN(&call, roll(&call, out, input, mask, back)) : GPU_OK;
+}
+
+gpu_status gpu_fftshift(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *input,
                         const int *axes, int axis_count)
 {
-    return shift(stream, out, in, axes, axis_count, false);
+    return shift(__func__, stream, out, input, axes, axis_count, false);
 }
 
-gpu_status gpu_ifftshift(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in,
+gpu_status gpu_ifftshift(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *input,
                          const int *axes, int axis_count)
 {
-    return shift(stream, out, in, axes, axis_count, true);
+    return shift(__func__, stream, out, input, axes, axis_count, true);
 }
 
 gpu_status gpu_fft_scale(gpu_stream *stream, const gpu_tensor *tensor, double factor)
 {
-    REQUIRE(stream);
-    REQUIRE(tensor);
-    GPU_TRY(check_output(stream, "fft_scale", tensor));
-    gpu_dtype precision = dtype_part(tensor->dtype);
-    if (precision != GPU_F32 && precision != GPU_F64)
-        return gpu_fail(GPU_ERR_INVALID,
-                        "fft_scale: the type is %s; it must be f32, f64, c64 or c128",
-                        gpu_dtype_name(tensor->dtype));
-    if (precision == GPU_F64)
-        GPU_TRY(
-            device_require(stream->object.device, GPU_CAP_F64, "fft_scale in double precision"));
-    if (tensor_count(tensor) == 0)
-        return GPU_OK;
-    RETURN_LOCKED(stream, layout_scale(stream, tensor, factor));
+    op_call call;
+    GPU_TRY(OP_BEGIN(&call, stream, __func__,
+                     WRITES(tensor, TYPE(GPU_F32) | TYPE(GPU_F64) | COMPLEXES)));
+    return scale_tensor(&call, tensor, tensor, factor);
 }

@@ -1,21 +1,14 @@
 /* The indexing family. */
-#include "ops/checks.h"
-#include "ops/layout.h"
+#include "ops/moves.h"
 
-#include <tandem/ops.h>
+#include <tandem/ops/indexing.h>
 
-gpu_status gpu_copy(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *in)
+gpu_status gpu_copy(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *input)
 {
-    REQUIRE(stream);
-    REQUIRE(out);
-    REQUIRE(in);
-    GPU_TRY(check_alike(stream, "copy", out, in));
-    bool onto_itself = out->buffer &&
-                       same_location((gpu_location){out->buffer, out->offset},
-                                     (gpu_location){in->buffer, in->offset}) &&
-                       tensors_same_layout(out, in);
-    if (onto_itself || tensor_count(out) == 0)
-        return GPU_OK;
-    GPU_TRY(check_apart("copy", out, in));
-    RETURN_LOCKED(stream, layout_copy(stream, out, in));
+    op_call call;
+    GPU_TRY(OP_BEGIN(&call, stream, __func__, READS(input, ANY_TYPE | ONLY_MOVED | MAY_BE_OUTPUT),
+                     WRITES(out, type_of(input) | ONLY_MOVED)));
+    GPU_TRY(expect_like(&call, out, input));
+    /* Past the checks, views that overlap are one and the same. */
+    return tensors_may_overlap(out, input) ? GPU_OK : copy_tensor_directly(&call, out, input);
 }

@@ -2,18 +2,13 @@
 
 import numpy as np
 import pytest
-from support import open_or_skip_all
+from support import configure_suite
 
 import tandem
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: a long sweep")
-    # This also catches the validation layer's reports, and exceptions in finalisers.
-    config.addinivalue_line("filterwarnings", "error::tandem.TandemWarning")
-    config.addinivalue_line("filterwarnings", "error::pytest.PytestUnraisableExceptionWarning")
-    config.addinivalue_line("filterwarnings", "ignore:no GPU was found")
-    tandem.set_default_device(open_or_skip_all())
+    configure_suite(config)
 
 
 @pytest.fixture

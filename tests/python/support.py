@@ -31,6 +31,15 @@ def open_or_skip_all():
         pytest.exit(f"needs a device: {error}", returncode=77)
 
 
+def configure_suite(config):
+    config.addinivalue_line("markers", "slow: a long sweep")
+    # This also catches the validation layer's reports, and exceptions in finalisers.
+    config.addinivalue_line("filterwarnings", "error::tandem.TandemWarning")
+    config.addinivalue_line("filterwarnings", "error::pytest.PytestUnraisableExceptionWarning")
+    config.addinivalue_line("filterwarnings", "ignore:no GPU was found")
+    tandem.set_default_device(open_or_skip_all())
+
+
 def assert_close(got, wanted, slack=1):
     """Within the library's documented error, of a result whose own is no larger."""
     assert (got.shape, got.dtype) == (wanted.shape, wanted.dtype)

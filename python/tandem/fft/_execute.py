@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import _abi as abi
-from .._array import Array, check_out, check_same_device, new_array, run_op
+from .._array import Array, check_out, check_same_device, new_array
 from .._layout import Layout
 from .._library import lib
 from .._memory import allocate
@@ -45,7 +45,7 @@ def transform(arguments: tuple[Any, ...], x: Any, overwrite: bool, out: Any) -> 
     family = arguments[0]
     if staged is not None:
         x, given = new_array(device, staged), x._view(source)
-        run_op(lib.gpu_cast, x, given)
+        x._assign(given)
         if family.hermitian and family.direction == abi.FFT_INVERSE:
             _conjugate(x)
         memory = x._memory

@@ -1,32 +1,21 @@
 """Shifts, frequencies and fast lengths."""
 
-import ctypes
 import operator
 from collections.abc import Callable
 from typing import Any, SupportsIndex
 
 import numpy as np
 
-from .._array import Array, check_host_out, output_array, run_op
+from .._array import check_host_out
 from .._device import Device
-from .._layout import Layout, ShapeLike, as_axes, as_integers
-from .._library import lib
+from .._layout import ShapeLike
 from .._operands import Data, apply, is_on_device
+from ..ops._fft_helpers import shift
 
 
 def _shift(name: str, x: Any, axes: ShapeLike | None, out: Any) -> Any:
-    def on_device(x: Array, out: Array | None) -> Array:
-        chosen = as_axes(range(x.ndim) if axes is None else as_integers(axes), x.ndim)
-        out = output_array(x.device, Layout.dense(x.shape, x.dtype), out)
-        if chosen:
-            listed = (ctypes.c_int * len(chosen))(*chosen)
-            run_op(getattr(lib, f"gpu_{name}"), out, x, listed, len(chosen))
-        else:
-            out[...] = x
-        return out
-
     if is_on_device(x) or is_on_device(out):
-        return apply(on_device, [x], out)
+        return apply(lambda array, into: shift(name, array, axes, into), [x], out)
     # Nothing is computed, and the bus would move the data twice.
     shifted = getattr(np.fft, name)(x, axes) if np.ndim(x) else np.array(x)
     if out is None:

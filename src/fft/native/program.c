@@ -145,20 +145,6 @@ static gpu_status compute_constants(const native_program *program)
                         &program->launches[PROGRAM_SEQUENCES], &program->build.setup, places);
 }
 
-static void dump_source(const char *source)
-{
-    static atomic_uint dumped;
-    const char *folder = os_variable("TANDEM_DUMP_DIR");
-    if (!folder)
-        return;
-    bytes path = {0};
-    bytes_print(&path, "%s/fft-%u.comp", folder, dumped++);
-    if (path.failed || !os_make_directories(folder) ||
-        !os_file_replace(path.data, &(os_bytes){source, strlen(source)}, 1))
-        gpu_log(GPU_LOG_WARNING, "TANDEM_DUMP_DIR: cannot write to %s", folder);
-    bytes_free(&path);
-}
-
 gpu_status program_compile(native_program *program, const char *functions)
 {
     compilation state = {program, functions};
@@ -176,10 +162,8 @@ gpu_status program_compile(native_program *program, const char *functions)
         status = status == GPU_OK ? waited : status;
     }
     const gpu_kernel_params *sources = (const gpu_kernel_params *)state.sources.data;
-    for (size_t i = 0; i < state.sources.size / sizeof *sources; i++) {
-        dump_source(sources[i].source);
+    for (size_t i = 0; i < state.sources.size / sizeof *sources; i++)
         free((void *)sources[i].source);
-    }
     bytes_free(&state.sources);
     tables_free(&state.tables);
     return status;

@@ -1,0 +1,101 @@
+#include "ops/engine/views.h"
+
+int64_t view_count(const gpu_tensor *tensor, unsigned axes)
+{
+    int64_t count = 1;
+    for (int axis = 0; axis < tensor->rank; axis++)
+        count *= axes >> axis & 1 ? tensor->shape[axis] : 1;
+    return count;
+}
+
+/* The stride of an axis of one element, or of an empty view, may be anything. */
+static int64_t stride_times(const gpu_tensor *tensor, int axis, int64_t factor)
+{
+    return (int64_t)((uint64_t)tensor->strides[axis] * (uint64_t)factor);
+}
+
+gpu_tensor view_slice(const gpu_tensor *tensor, int axis, int64_t first, int64_t length,
+                      int64_t step)
+{
+    gpu_tensor view = *tensor;
+    view.shape[axis] = length;
+    view.strides[axis] = stride_times(tensor, axis, step);
+    if (tensor_count(&view))
+        view.offset += (size_t)stride_times(tensor, axis, first) * gpu_dtype_size(view.dtype);
+    return view;
+}
+
+gpu_tensor view_insert(const gpu_tensor *tensor, int axis, int64_t length)
+{
+    gpu_tensor view = *tensor;
+    view.shape[view.rank] = length;
+    view.strides[view.rank++] = 0;
+    return view_move(&view, tensor->rank, axis);
+}
+
+gpu_tensor view_remove(const gpu_tensor *tensor, int axis)
+{
+    gpu_tensor view = view_move(tensor, axis, tensor->rank - 1);
+    view.rank--;
+    return view;
+}
+
+gpu_tensor view_split(const gpu_tensor *tensor, int axis, int64_t inner)
+{
+    gpu_tensor view = view_insert(tensor, axis, inner ? tensor->shape[axis] / inner : 0);
+    view.shape[axis + 1] = inner;
+    view.strides[axis] = stride_times(tensor, axis, inner);
+    return view;
+}
+
+gpu_tensor view_move(const gpu_tensor *tensor, int from, int to)
+{
+    gpu_tensor view = *tensor;
+    for (int axis = MIN(from, to); axis <= MAX(from, to); axis++) {
+        int source = axis == to ? from : from < to ? axis + 1 : axis - 1;
+        view.shape[axis] = tensor->shape[source];
+        view.strides[axis] = tensor->strides[source];
+    }
+    return view;
+}
+
+gpu_tensor view_unreduced(const gpu_tensor *tensor, int rank, unsigned axes)
+{
+    gpu_tensor view = *tensor;
+    for (int axis = 0; view.rank < rank && axis < rank; axis++)
+        if (axes >> axis & 1)
+            view = view_insert(&view, axis, 1);
+    return view;
+}
+
+gpu_tensor view_broadcast(const gpu_tensor *tensor, const gpu_tensor *model)
+{
+    gpu_tensor view = view_unreduced(tensor, model->rank, every_axis(model));
+    for (int axis = 0; axis < view.rank; axis++) {
+        view.strides[axis] = view.shape[axis] == 1 ? 0 : view.strides[axis];
+        view.shape[axis] = model->shape[axis];
+    }
+    return view;
+}
+
+gpu_tensor view_part(const gpu_tensor *tensor, int part)
+{
+    gpu_tensor view = *tensor;
+    view.dtype = dtype_part(tensor->dtype);
+    view.offset += tensor_count(tensor) ? (size_t)part * gpu_dtype_size(view.dtype) : 0;
+    for (int axis = 0; axis < view.rank; axis++)
+        view.strides[axis] = stride_times(tensor, axis, 2);
+    return view;
+}
+
+gpu_tensor view_positions(const gpu_tensor *model, unsigned axes)
+{
+    gpu_tensor view = {.dtype = GPU_I64, .rank = model->rank};
+    int64_t step = 1;
+    for (int axis = model->rank - 1; axis >= 0; axis--) {
+        view.shape[axis] = axes >> axis & 1 ? model->shape[axis] : 1;
+        view.strides[axis] = step;
+        step *= view.shape[axis];
+    }
+    return view;
+}

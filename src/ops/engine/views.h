@@ -1,0 +1,59 @@
+/* Other views of a checked tensor. None touches memory, and axes are counted from the front. */
+#ifndef TANDEM_OPS_ENGINE_VIEWS_H
+#define TANDEM_OPS_ENGINE_VIEWS_H
+
+#include "core/tensor.h"
+
+static inline unsigned every_axis(const gpu_tensor *tensor)
+{
+    return (1u << tensor->rank) - 1;
+}
+
+/* The elements in the axes of the mask. */
+int64_t view_count(const gpu_tensor *tensor, unsigned axes);
+
+/* 1 for the axis 0 of a scalar. */
+static inline int64_t view_length(const gpu_tensor *tensor, int axis)
+{
+    return tensor->rank ? tensor->shape[axis] : 1;
+}
+
+/* `length` elements of an axis, from `first` on and `step` apart. */
+gpu_tensor view_slice(const gpu_tensor *tensor, int axis, int64_t first, int64_t length,
+                      int64_t step);
+
+/* With a new axis along which it repeats. The rank must be below GPU_MAX_RANK. */
+gpu_tensor view_insert(const gpu_tensor *tensor, int axis, int64_t length);
+
+/* Without an axis, at its first element. */
+gpu_tensor view_remove(const gpu_tensor *tensor, int axis);
+
+/* With an axis as two, the second of length `inner`. The rank must be below GPU_MAX_RANK. */
+gpu_tensor view_split(const gpu_tensor *tensor, int axis, int64_t inner);
+
+gpu_tensor view_move(const gpu_tensor *tensor, int from, int to);
+
+/* With the axes of the mask put back at length 1, unless it has `rank` axes already. */
+gpu_tensor view_unreduced(const gpu_tensor *tensor, int rank, unsigned axes);
+
+/* A vector, to be broadcast along one axis of a tensor of that rank. */
+static inline gpu_tensor view_along(const gpu_tensor *vector, int rank, int axis)
+{
+    return view_unreduced(vector, rank, ((1u << rank) - 1) & ~(1u << axis));
+}
+
+/* Broadcast to the shape of `model`. */
+gpu_tensor view_broadcast(const gpu_tensor *tensor, const gpu_tensor *model);
+
+/* The real (0) or imaginary (1) parts of a complex tensor. */
+gpu_tensor view_part(const gpu_tensor *tensor, int part);
+
+/* A view of no memory, for a POSITION operand: it numbers the elements of the axes of the mask in
+ * row-major order. One axis thus gives the coordinate. */
+gpu_tensor view_positions(const gpu_tensor *model, unsigned axes);
+
+/* The address of a view of an optional tensor, or NULL; it lasts to the end of the block. */
+#define VIEW_IF(tensor, view) ((tensor) ? (const gpu_tensor[]){view} : NULL)
+#define VIEW(view) ((const gpu_tensor[]){view})
+
+#endif

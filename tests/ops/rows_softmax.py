@@ -1,0 +1,42 @@
+from math import inf, nan
+
+import torch.nn.functional as F
+from table import Case, Row, given, near, normal, ulp
+
+from tandem import ops
+
+EDGES = [[-inf] * 4, [0, -inf, 1, -inf], [1, inf, 0, 2], [1, nan, 0, 2], [1e4, 1e4, -1e4, 0]]
+CASES = [
+    Case("plain", normal(7, 40), -1),
+    Case("middle", normal(5, 37, 3), 1),
+    Case("edges", given(EDGES), 1).forward_only(),
+    Case("team", normal(3, 1001), 1),
+    Case("parts", normal(2, 40000), 1),
+    Case("long-columns", normal(3000, 5), 0),
+    Case("long-edges", given([row * 5000 for row in EDGES]), 1).forward_only(),
+    Case("masked-parts", given([[-inf] * 39996 + [-1000] * 4] * 2), 1).forward_only(),
+    Case("empty", normal(3, 0), 1),
+    Case("scalar", normal(), 0),
+]
+
+
+ROWS = [
+    Row(
+        "softmax",
+        F.softmax,
+        CASES,
+        ulp(16),
+        near(16),
+        backward=lambda grad, output, input, dim: ops.softmax_backward(grad, output, dim),
+        reads_result=True,
+    ),
+    Row(
+        "log_softmax",
+        F.log_softmax,
+        CASES,
+        near(4),
+        near(16),
+        backward=lambda grad, output, input, dim: ops.log_softmax_backward(grad, output, dim),
+        reads_result=True,
+    ),
+]
