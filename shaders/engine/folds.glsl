@@ -3,6 +3,7 @@
 //
 //   SUM(name, term)   SUMS(name, term, name, term)   COUNT(name, condition)
 //   MAXIMUM(name, term)   MINIMUM(name, term)        NaN wins
+//   PLACE_OF_MAXIMUM(name, term, place)              and a tie goes to the lowest place
 //   MOMENTS(mean, squares, term)                     the sum of squared distances from the mean
 //   EXPONENTIALS(top, sum, term)                     the sum of e^(term - safe_shift(top))
 //   FOLD(KIND, name, state)                          any kind of monoids.glsl, as a `folded`
@@ -94,6 +95,14 @@
     REAL name = -name##_state.first;
 
 // These take two passes over what is in registers: the whole row, or else one turn.
+#define PLACE_OF_MAXIMUM(name, TERM, PLACE) \
+    BEGIN_FOLD(BEST_NONE, BEST_FIELDS, name##_state) \
+    MERGE_OWN(GREATEST_NONE, GREATEST_MERGE, own, of_real(TERM)) \
+    MERGE_OWN(BEST_NONE, merge_lowest_places, holder, \
+              fold_of(ZERO, ZERO, (TERM) == own.first || isnan(TERM) ? (PLACE) : INDEX(-1))) \
+    own.whole = holder.whole; \
+    END_FOLD(BEST_MERGE, BEST_FIELDS, name##_state, own) \
+    INDEX name = name##_state.whole;
 #if RESIDENT
 #define MOMENTS(mean, squares, TERM) \
     SUM(mean, TERM) \

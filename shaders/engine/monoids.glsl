@@ -50,10 +50,11 @@ folded merge_sums(folded a, folded b)
 folded merge_best(folded a, folded b)
 {
     bool is_tie = a.first == b.first || (isnan(a.first) && isnan(b.first));
-    // As unsigned, the place of no element comes last.
-    bool keeps = is_tie ? uint64_t(a.whole) < uint64_t(b.whole) : a.first > b.first || isnan(a.first);
+    bool keeps = is_tie ? UNSIGNED(a.whole) < UNSIGNED(b.whole) : a.first > b.first || isnan(a.first);
     return fold_of(keeps ? a.first : b.first, REAL(0), keeps ? a.whole : b.whole);
 }
+// As unsigned, the place of no element comes last.
+#define merge_lowest_places(a, b) fold_of(ZERO, ZERO, INDEX(min(UNSIGNED(a.whole), UNSIGNED(b.whole))))
 #define BEST_NONE fold_of(-INFINITE, REAL(0), INDEX(-1))
 #define BEST_MERGE merge_best
 #define BEST_FIELDS 5
@@ -69,6 +70,10 @@ folded merge_spreads(folded a, folded b)
 #define SPREAD_NONE SUMMED_NONE
 #define SPREAD_MERGE merge_spreads
 #define SPREAD_FIELDS 7
+
+// What to subtract from a row, given two of its elements, so that its mean is small beside its
+// spread and loses no digits. Where the two are close the subtraction is exact.
+REAL pivot_of(REAL one, REAL other) { return abs(one - other) * REAL(8) < abs(one) ? one : ZERO; }
 
 // e^x for x <= 0, as a weight among others. Rounded to f16, the hardware's own is as good.
 #if NARROW

@@ -24,13 +24,16 @@ void main()
     SPLIT_ROW(row)
     LOAD_ROW
 
+#if !MERGING
+    INDEX part = INDEX(group_id().y);
+#endif
 #if RESIDENT
     INDEX turn = INDEX(0);
 #define FOR_TURNS {
-#elif MERGING
+#elif MERGING || EMPTY
+    // An empty operand has no address, and lavapipe loads even in a loop of no turns.
 #define FOR_TURNS for (INDEX turn = INDEX(0); false; turn++) {
 #else
-    INDEX part = INDEX(group_id().y);
 #define FOR_TURNS \
     for (INDEX turn = part * params.turns; \
          turn < (part + 1) * params.turns && turn * (TEAM * ITEMS) < params.packs; turn++) { \

@@ -34,9 +34,11 @@ REAL square(REAL x) { return x * x; }
 
 #if INDEX_BITS == 64
 #define INDEX int64_t
+#define UNSIGNED uint64_t
 #define DIVIDE(number, extent, magic, shift) ((number) / (extent))
 #else
 #define INDEX int
+#define UNSIGNED uint
 #define DIVIDE(number, extent, magic, shift) \
     int((uint((uint64_t(uint(number)) * uint64_t(magic)) >> 32) + uint(number)) >> (shift))
 #endif

@@ -53,3 +53,20 @@ gpu_status fill_tensor(op_call *call, const gpu_tensor *out, element_bits bits)
                                    .operands = {OUT(y, out, .raw = true)},
                                    .scalars = {BITS_SCALARS(bits)}});
 }
+
+const char *nonzero_test(gpu_dtype dtype)
+{
+    switch (dtype) {
+    case GPU_F16:
+    case GPU_BF16:
+        return "(x & 0x7fffu) != 0u";
+    case GPU_F32:
+        return "(x << 1) != 0u";
+    case GPU_F64:
+        return "(x.x | x.y << 1) != 0u";
+    case GPU_I64:
+        return "(x.x | x.y) != 0u";
+    default:
+        return "x != 0u";
+    }
+}

@@ -23,6 +23,9 @@ typedef struct element_bits {
 #define BITS_SCALARS(bits) U64_SCALAR(low_bits, (bits).low), U64_SCALAR(high_bits, (bits).high)
 const char *bits_expression(gpu_dtype dtype);
 
+/* Whether a raw operand `x` of a real type is other than zero, as an expression. */
+const char *nonzero_test(gpu_dtype dtype);
+
 /* The types that a gpu_scalar converts to. */
 #define SCALAR_TYPES                                                                               \
     (ANY_TYPE & ~(TYPE(GPU_F8_E4M3) | TYPE(GPU_F8_E5M2) | TYPE(GPU_I4X2) | TYPE(GPU_U4X2)))

@@ -113,6 +113,15 @@ typedef struct op_job {
     bool reversed;   /* For a scan. */
 } op_job;
 
+/* Gives the job one more operand. */
+static inline void job_add(op_job *job, job_operand added)
+{
+    job_operand *next = job->operands;
+    while (next->name)
+        next++;
+    *next = added;
+}
+
 /* Runs the lines once for each element. They must not `return`. */
 gpu_status run_map(op_call *call, const op_job *job);
 

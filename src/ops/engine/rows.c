@@ -153,6 +153,7 @@ static gpu_status run(op_call *call, const op_job *job, bool is_scan)
     plan.groups[1] = (uint64_t)layout.parts;
     plan_setting(&plan, "ORDERED", is_scan ? 1 + job->reversed : 0);
     plan_setting(&plan, "RESIDENT", layout.turns == 1);
+    plan_setting(&plan, "EMPTY", layout.turns == 0);
     plan_setting(&plan, "MERGING", 0);
     plan_setting(&plan, "FOLDS", folds);
     plan_value(&plan, "rows", layout.rows);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define BLOCK_START "\nKERNEL("
+#define FOLD_NAMES "FOLD SUM SUMS COUNT MAXIMUM MINIMUM PLACE_OF_MAXIMUM MOMENTS EXPONENTIALS"
 #define LITERAL_START "REAL_OF("
 
 extern const char values_text[], monoids_text[], teams_text[], folds_text[];
@@ -37,7 +38,7 @@ static gpu_status check_folds(const op_job *job, excerpt lines)
 {
     int folds = 0;
     for (token at = first_token(lines.text); at.text < lines.text + lines.size; at = next_token(at))
-        folds += token_among(at, "FOLD SUM SUMS COUNT MAXIMUM MINIMUM MOMENTS EXPONENTIALS");
+        folds += token_among(at, FOLD_NAMES);
     return folds == job->folds
                ? GPU_OK
                : gpu_fail(GPU_ERR_COMPILE, "a job states %d folds and has %d", job->folds, folds);

@@ -14,19 +14,11 @@ static unsigned broadcast_axes(const gpu_tensor *view, const gpu_tensor *space)
     return axes;
 }
 
-static job_operand *free_operand(op_job *job)
-{
-    job_operand *next = job->operands;
-    while (next->name)
-        next++;
-    return next;
-}
-
 static gpu_status run_sum(op_call *call, op_job job, const summed_output *output, unsigned axes)
 {
     char body[BODY_BYTES];
     snprintf(body, sizeof body, "SUM(summed, %s) result0 = summed;", output->formula);
-    *free_operand(&job) = (job_operand)ROW_OUT(result0, output->view);
+    job_add(&job, (job_operand)ROW_OUT(result0, output->view));
     job.body = body;
     job.folded = axes;
     job.folds = 1;
@@ -46,7 +38,7 @@ gpu_status run_summed(op_call *call, const op_job *job, const summed_output *out
             GPU_TRY(run_sum(call, *job, &outputs[i], axes));
             continue;
         }
-        *free_operand(&whole) = (job_operand){names[i], ROLE_WRITE, outputs[i].view};
+        job_add(&whole, (job_operand){names[i], ROLE_WRITE, outputs[i].view});
         size_t used = strlen(body);
         snprintf(body + used, sizeof body - used, "%s = %s; ", names[i], outputs[i].formula);
     }
