@@ -15,6 +15,13 @@ typedef uint64_t gpu_address;
 #define INOUT(type) type &
 #define INOUT_ARRAY(type, name, length) type(&name)[length]
 #define UNROLL _Pragma("unroll")
+// NVRTC 13.0 can loop for ever on block copies, which a struct with this last member does not make.
+struct TandemMemberwise {
+    TandemMemberwise() = default;
+    constexpr TandemMemberwise(const TandemMemberwise &) {}
+    TandemMemberwise &operator=(const TandemMemberwise &) { return *this; }
+};
+#define COPY_BY_MEMBER TandemMemberwise tandem_memberwise;
 
 struct TandemParams { TANDEM_FIELDS };
 #define main() tandem_main(const TandemParams &params, uvec3 tandem_first_group)

@@ -5,6 +5,7 @@
 struct folded {
     REAL first, second;
     INDEX whole;
+    COPY_BY_MEMBER
 };
 
 folded fold_of(REAL first, REAL second, INDEX whole)

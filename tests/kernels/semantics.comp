@@ -3,7 +3,7 @@
 
 #define EXPECT(condition) if (!(condition)) store_u32(results, 1u + atomic_add_u32(results, 0ul, 1u), uint(__LINE__))
 
-struct Pair { float first; int second; };
+struct Pair { float first; int second; COPY_BY_MEMBER };
 
 void swap(INOUT(int) a, INOUT(int) b)
 {

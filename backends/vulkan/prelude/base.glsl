@@ -28,6 +28,7 @@ layout(local_size_x = GROUP_SIZE_X, local_size_y = GROUP_SIZE_Y, local_size_z = 
 #define INOUT(type) inout type
 #define INOUT_ARRAY(type, name, length) inout type name[length]
 #define UNROLL [[unroll]]
+#define COPY_BY_MEMBER
 
 #if TANDEM_PARAMS_IN_MEMORY
 layout(buffer_reference, std430) restrict readonly buffer TandemParams { TANDEM_FIELDS };
