@@ -51,6 +51,7 @@ typedef struct scan {
     bool in_main;
     token statement; /* The first token of the declaration at file scope, if one is open. */
     bool has_initialiser;
+    int braces_outside; /* Of the directive. */
 } scan;
 
 static gpu_status refuse(token at, const char *advice)
@@ -182,6 +183,7 @@ static gpu_status follow_directive(scan *state, token directive)
     while (*end && (end[-1] == '\\' || (end[-1] == '\r' && end[-2] == '\\')))
         end += 1 + strcspn(end + 1, "\n");
     state->directive_end = end;
+    state->braces_outside = state->braces;
     if (!token_among(directive, "define undef if ifdef ifndef elif else endif error"))
         return refuse(directive, "is not a directive of the subset");
     if (token_among(directive, "if elif"))
@@ -195,7 +197,7 @@ static gpu_status follow_symbol(scan *state, token symbol)
     char c = symbol.text[0];
     state->braces += (c == '{') - (c == '}');
     state->parentheses += (c == '(') - (c == ')');
-    if (c == '}' && state->braces == 0)
+    if (c == '}' && state->braces == 0 && symbol.text >= state->directive_end)
         state->in_main = false;
     if (c == '%' && symbol.line != state->condition_line)
         return refuse(symbol, "differs between backends for negative values; use rem(a, b)");
@@ -254,6 +256,9 @@ gpu_status lint_source(const char *source, bool is_struct_body, uint64_t *needs)
             GPU_TRY(follow_symbol(&state, at));
         if (!is_struct_body)
             GPU_TRY(follow_file_scope(&state, at));
+        /* A macro may open a block that another closes. */
+        if (at.text < state.directive_end && next_token(at).text >= state.directive_end)
+            state.braces = state.braces_outside;
         state.previous = at;
     }
     return GPU_OK;
