@@ -96,6 +96,10 @@ class Array(Arithmetic):
         resolved = np.broadcast_to(False, self.shape).reshape(as_integers(wanted)).shape
         return self._dense()._view(Layout.dense(resolved, self.dtype))
 
+    def broadcast_to(self, shape: ShapeLike) -> Array:
+        """A view that repeats it, and so cannot be written."""
+        return self._view(self._layout.broadcast(as_integers(shape)))
+
     @property
     def real(self) -> Array:
         """A view."""
