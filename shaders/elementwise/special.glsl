@@ -1,25 +1,275 @@
-// The transcendental functions of REAL.
+// The functions of REAL that build on exponentials.glsl, and are as accurate.
 
-#define real_exp exp
-#define real_expm1 expm1
-#define real_log log
-#define real_log1p log1p
-#define real_sin sin
-#define real_cos cos
-#define real_tanh tanh
-#define real_erf erf
-#define real_sqrt sqrt
-#define real_pow pow
-REAL real_div(REAL a, REAL b) { return a / b; }
-REAL real_copysign(REAL a, REAL b) { return is_negative(a) == is_negative(b) ? a : -a; }
-REAL real_exp2(REAL x) { return pow(REAL(2), x); }
-REAL real_log2(REAL x) { return log(x) * REAL_OF(1.4426950408889634); }
-REAL real_log10(REAL x) { return log(x) * REAL_OF(0.4342944819032518); }
-REAL real_rsqrt(REAL x) { return ONE / sqrt(x); }
-REAL real_sigmoid(REAL x) { return ONE / (ONE + exp(-x)); }
-REAL real_softplus(REAL x) { return max(x, ZERO) + log1p(exp(-abs(x))); }
-REAL real_erfc(REAL x) { return ONE - erf(x); }
-REAL real_normal_cdf(REAL x) { return HALF * real_erfc(-x * REAL_OF(0.7071067811865476)); }
-REAL real_hypot(REAL a, REAL b) { return sqrt(a * a + b * b); }
-REAL real_fmod(REAL a, REAL b) { return a - trunc(a / b) * b; }
-REAL real_atan2(REAL a, REAL b) { return a; }
+#define REAL_HALF_PI REAL_OF(1.5707963267948966)
+// What rounding takes from it.
+#define REAL_HALF_PI_LOW REAL_EITHER(-4.371139e-08f, 6.123233995736766e-17lf)
+
+// The power of two that brings a finite x >= 0 to between 2 and 4, or as near as one can.
+REAL real_leveller(REAL x)
+{
+    return REAL_FROM_WORD(~REAL_TO_WORD(max(x, REAL_TINY)) & REAL_TO_WORD(INFINITE));
+}
+
+REAL real_hypot(REAL a, REAL b)
+{
+    REAL larger = max(max(abs(a), abs(b)), REAL_TINY), scale = real_leveller(larger);
+    REAL root = sqrt(fma(a * scale, a * scale, square(b * scale)));
+    REAL size = HALF * root * REAL_FROM_WORD(REAL_TO_WORD(larger) & REAL_TO_WORD(INFINITE));
+    return isinf(a) || isinf(b) ? INFINITE : size;
+}
+
+// Exact: a long division of the digits. Only their remainder is kept, so products may wrap.
+REAL real_fmod(REAL a, REAL b)
+{
+    if (!(abs(a) < INFINITE && abs(b) > ZERO))
+        return NOT_A_NUMBER;
+    if (abs(a) < abs(b))
+        return a;
+    int place = 0, last_place = 0;
+    REAL_SIGNED left = REAL_SIGNED(real_split(abs(a), place) * REAL_POWER(REAL_FRACTION + 1));
+    REAL divisor = real_split(abs(b), last_place) * REAL_POWER(REAL_FRACTION + 1);
+    REAL inverse = real_ratio(ONE, divisor);
+    do {
+        // So few places that the rounded quotient is off by less than 1.
+        int places = min(place - last_place, REAL_FRACTION - 4);
+        REAL_SIGNED quotient = REAL_SIGNED(round_even(REAL(left) * inverse * REAL_POWER(places)));
+        left = REAL_SIGNED((REAL_WORD(left) << places) - REAL_WORD(quotient) * REAL_WORD(divisor));
+        place -= places;
+    } while (place > last_place);
+    left += left < 0 ? REAL_SIGNED(divisor) : REAL_SIGNED(0);
+    return real_copysign(real_scaled(REAL(left), last_place - REAL_FRACTION - 1), a);
+}
+
+// ---- Angles ----
+
+// Larger ones are rare, and go to the subset's own functions.
+#define REAL_SMALL_ANGLE REAL_EITHER(3200.0f, 1.0e6lf)
+
+// x = turns * pi/2 + result, for a small angle. All but the last product are exact.
+REAL real_reduce_angle(REAL x, INOUT(int) turns)
+{
+    REAL k = real_nearest(x, REAL_OF(0.6366197723675814), turns);
+#if REAL_BITS == 64
+    x = fma(k, -9.92093629470503e-10lf, fma(k, -1.570796325802803lf, x));
+    return fma(k, 1.9034889620193266e-25lf, fma(k, 4.97899623147991e-17lf, x));
+#else
+    x = fma(k, 4.470348358154297e-06f, fma(k, -1.57080078125f, x));
+    return fma(k, -2.563344151594519e-12f, fma(k, -1.5890691429376602e-08f, x));
+#endif
+}
+
+// sin(x + extra_turns * pi/2), for a small angle.
+REAL real_sine(REAL x, int extra_turns)
+{
+    int turns = 0;
+    REAL r = real_reduce_angle(x, turns), z = r * r;
+    turns += extra_turns;
+    REAL size = (turns & 1) != 0 ? fma(z, cos_fit(z), ONE) : fma(r * z, sin_fit(z), r);
+    return (turns & 2) != 0 ? -size : size;
+}
+
+REAL real_sin(REAL x)
+{
+    if (abs(x) > REAL_SMALL_ANGLE)
+        return sin(x);
+    return x == ZERO ? x : real_sine(x, 0);
+}
+
+REAL real_cos(REAL x)
+{
+    if (abs(x) > REAL_SMALL_ANGLE)
+        return cos(x);
+    return real_sine(x, 1);
+}
+
+REAL real_tan(REAL x)
+{
+    if (abs(x) > REAL_SMALL_ANGLE)
+        return real_fine_ratio(sin(x), cos(x));
+    int turns = 0;
+    REAL r = real_reduce_angle(x, turns), z = r * r, slope = fma(r * z, tan_fit(z), r);
+    return x == ZERO ? x : (turns & 1) != 0 ? real_fine_ratio(-ONE, slope) : slope;
+}
+
+// Two parts whose sum is asin(x) up to x = 1/2, and past there acos(x) / 2.
+REAL2 real_arc_parts(REAL x)
+{
+    REAL z = x > HALF ? fma(x, -HALF, HALF) : x * x, s = x > HALF ? sqrt(z) : x;
+    return REAL2(s, s * z * asin_fit(z));
+}
+
+REAL real_asin(REAL x)
+{
+    REAL2 arc = real_arc_parts(abs(x));
+    REAL far = fma(arc.x, REAL(-2), REAL_HALF_PI) + fma(arc.y, REAL(-2), REAL_HALF_PI_LOW);
+    return real_copysign(abs(x) > HALF ? far : arc.x + arc.y, x);
+}
+
+REAL real_acos(REAL x)
+{
+    REAL2 parts = real_arc_parts(abs(x));
+    REAL arc = parts.x + parts.y;
+    REAL complement = REAL_HALF_PI + (REAL_HALF_PI_LOW - (abs(x) > HALF || x > ZERO ? arc : -arc));
+    return x > HALF ? arc + arc : x < -HALF ? complement + complement : complement;
+}
+
+// atan(t), or that of 1 / t, for t from 0 to 1.
+REAL real_arc_of_slope(REAL t, bool is_steep)
+{
+    REAL z = t * t, rest = t * z * atan_fit(z);
+    return is_steep ? REAL_HALF_PI - (t + (rest - REAL_HALF_PI_LOW)) : t + rest;
+}
+
+REAL real_atan(REAL x)
+{
+    bool is_steep = abs(x) > ONE;
+    return real_copysign(real_arc_of_slope(is_steep ? real_ratio(ONE, abs(x)) : abs(x), is_steep), x);
+}
+
+REAL real_atan2(REAL y, REAL x)
+{
+    bool is_steep = abs(y) > abs(x);
+    REAL larger = abs(is_steep ? y : x), smaller = abs(is_steep ? x : y);
+    REAL scale = real_leveller(larger), t = real_fine_ratio(smaller * scale, larger * scale);
+    t = smaller == larger ? REAL(larger > ZERO) : isinf(larger) ? smaller * ZERO : t;
+    REAL arc = real_arc_of_slope(t, is_steep);
+    return real_copysign(is_negative(x) ? REAL(2) * REAL_HALF_PI - arc : arc, y);
+}
+
+// ---- Hyperbolic functions and their kin ----
+
+REAL real_cosh(REAL x)
+{
+    REAL grown = real_half_exp(abs(x));
+    return grown + real_ratio(REAL_OF(0.25), grown);
+}
+
+REAL real_sinh(REAL x)
+{
+    REAL size = abs(x), z = x * x, grown = real_half_exp(size);
+    REAL far = grown - real_ratio(REAL_OF(0.25), grown);
+    return real_copysign(size < ONE ? fma(size * z, sinh_fit(z), size) : far, x);
+}
+
+REAL real_tanh(REAL x)
+{
+    REAL size = abs(x), z = x * x, far = ONE - real_ratio(REAL(2), real_exp(size + size) + ONE);
+    return real_copysign(size < ONE ? fma(size * z, tanh_fit(z), size) : far, x);
+}
+
+// Past this a square could overflow, and asinh(x) and acosh(x) are log(2 x).
+#define REAL_VAST REAL_OF(1e18)
+
+REAL real_asinh(REAL x)
+{
+    REAL size = abs(x), more = real_ratio(x * x, ONE + sqrt(fma(x, x, ONE)));
+    REAL arc = real_finite_log1p(size < REAL_VAST ? size + more : size);
+    return size < INFINITE ? real_copysign(size < REAL_VAST ? arc : arc + REAL_LN_2, x) : x;
+}
+
+REAL real_acosh(REAL x)
+{
+    REAL over = x - ONE;
+    REAL arc = real_finite_log1p(x < REAL_VAST ? over + sqrt(fma(over, over, over + over)) : x);
+    return x < ONE ? NOT_A_NUMBER : x < REAL_VAST ? arc : x < INFINITE ? arc + REAL_LN_2 : x;
+}
+
+REAL real_atanh(REAL x)
+{
+    REAL size = abs(x), odds = REAL(2) * fma(size, real_ratio(size, ONE - size), size);
+    REAL edge = size == ONE ? INFINITE : NOT_A_NUMBER;
+    return real_copysign(size < ONE ? HALF * real_finite_log1p(odds) : edge, x);
+}
+
+// From the odds of the likelier side less 1, which keep their digits around x = 1/2.
+REAL real_logit(REAL x)
+{
+    REAL lead = fma(x, REAL(2), -ONE), rarer = x < HALF ? x : ONE - x;
+    REAL size = real_finite_log1p(real_fine_ratio(abs(lead), rarer));
+    REAL edge = rarer >= ZERO ? INFINITE : NOT_A_NUMBER;
+    return real_copysign(rarer >= REAL_TINY ? size : edge, lead);
+}
+
+REAL real_sigmoid(REAL x)
+{
+#if NARROW
+    return rough_div(ONE, ONE + real_exp(-x));
+#else
+    REAL odds = real_exp(-abs(x));
+    return real_fine_ratio(x < ZERO ? odds : ONE, ONE + odds);
+#endif
+}
+
+// log(1 + e^x).
+REAL real_softplus(REAL x) { return (x < ZERO ? ZERO : x) + real_finite_log1p(real_exp(-abs(x))); }
+
+// ---- The error function ----
+
+// erfc(x), or else erfc(x / sqrt(2)) / 2, for x >= 0. Dividing x first would cost the exponent its
+// digits, so the constants are multiplied instead.
+REAL real_upper_tail(REAL x, bool is_normal)
+{
+    REAL unit = is_normal ? REAL_OF(1.4142135623730951) : ONE, rate = is_normal ? -HALF : -ONE;
+#if NARROW
+    REAL t = rough_div(unit, x + 2.5f * unit);
+    return t * erfc_fit(t) * rough_exp2(fma(x * (rate * REAL_LOG2_E), x, is_normal ? -ONE : -ZERO));
+#else
+    x = real_at_most(x, (REAL_BITS == 64 ? REAL_OF(27.5) : REAL_OF(10.5)) * unit);
+    // Measured from the nearer end of its range, t loses least where the fit is steep.
+    REAL middle = REAL_OF(1.5) * unit, high = real_upper(x);
+    REAL t = real_copysign(HALF - real_ratio(min(x, middle), x + middle), x - middle);
+    REAL low = fma(rate * (x - high), x + high, erfc_fit(t) - (is_normal ? HALF * REAL_LN_2 : ZERO));
+    int k = 0;
+    REAL rest = real_exp_parts(rate * high * high, low, k);
+    return real_scaled(real_fine_ratio(ONE + rest, x + REAL_OF(0.5625) * unit), k - 1);
+#endif
+}
+
+REAL real_erfc(REAL x)
+{
+    REAL tail = real_upper_tail(abs(x), false);
+    return x < ZERO ? REAL(2) - tail : tail;
+}
+
+REAL real_normal_cdf(REAL x)
+{
+    REAL tail = real_upper_tail(abs(x), true);
+    return x > ZERO ? ONE - tail : tail;
+}
+
+REAL real_erf(REAL x)
+{
+    REAL size = abs(x);
+#if REAL_BITS == 32
+    REAL tail = rough_exp2(erf_tail_fit(min(size, 4.0f) - ONE));
+#else
+    REAL tail = real_upper_tail(size, false);
+#endif
+    return real_copysign(size >= ONE ? ONE - tail : fma(size, erf_fit(x * x), size), x);
+}
+
+// ---- The gamma function ----
+
+// Below -1/2 it is a difference of logarithms, and as accurate as the larger of them.
+REAL real_lgamma(REAL x)
+{
+    REAL size = abs(x), value;
+    REAL logarithm = real_log(size < HALF ? size : REAL_OF(0.25) * size);
+    if (size < REAL_OF(1.5)) {
+        REAL t = size < HALF ? x : size - ONE;
+        value = fma(t, lgamma_low_fit(t), size < HALF ? -logarithm : ZERO);
+    } else if (size < REAL(4)) {
+        value = (size - REAL(2)) * lgamma_high_fit(size - REAL_OF(2.75));
+    } else {
+        // Stirling's formula around log(x / 4), where none of its terms cancel.
+        REAL inverse = real_ratio(ONE, size);
+        REAL rest = fma(inverse, stirling_fit(inverse * inverse), REAL_OF(0.4189385332046727));
+        value = fma(size - HALF, logarithm + REAL_OF(0.3862943611198906), rest);
+    }
+    if (x <= -HALF) {
+        const REAL pi = REAL(2) * REAL_HALF_PI;
+        REAL sine = real_sine(pi * abs(x - round_even(x)), 0);
+        value = x == round_even(x) ? INFINITE : -real_log(sine * size * (ONE / pi)) - value;
+    }
+    return value;
+}

@@ -12,11 +12,11 @@
 
 #define MAX_OPERANDS 14
 #define MAX_SCALARS 10
-#define MAX_SOURCES 6
+#define MAX_SOURCES 8
 
 /* The texts of the real_ functions, such as real_exp() and real_log1p(), for `op_job.sources`. */
-extern const char special_text[];
-#define MATH_SOURCES special_text
+extern const char fits_text[], exponentials_text[], special_text[];
+#define MATH_SOURCES fits_text, exponentials_text, special_text
 
 typedef enum operand_role {
     ROLE_READ = 1,
