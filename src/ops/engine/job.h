@@ -123,6 +123,12 @@ gpu_status run_rows(op_call *call, const op_job *job);
 /* The same for lines with one SCAN(), which goes through a row in row-major order. */
 gpu_status run_scan(op_call *call, const op_job *job);
 
+/* Runs the lines once in each thread of a grid of groups, where they may use barrier(). All the
+ * operands are tables, and `threads` is at most most_group_threads(), a power of two. */
+gpu_status run_groups(op_call *call, const op_job *job, uint32_t threads, uint64_t groups_x,
+                      uint64_t groups_y);
+uint32_t most_group_threads(const op_call *call);
+
 /* An output that is a formula of a job's operands, summed over the axes where it broadcasts. */
 typedef struct summed_output {
     const gpu_tensor *view; /* NULL if it is not wanted. */
