@@ -51,9 +51,9 @@ def op(function: Op, name: str | None = None, updates: Iterable[str] = ()) -> Op
     It must return an argument only if it has written to it; `updates` names any others that it
     writes to.
     """
-    code, hints = function.__code__, function.__annotations__
-    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    kinds = {each: str(hints[each]) for each in names}
+    parameters = inspect.signature(function).parameters
+    names = tuple(parameters)
+    kinds = {each: str(parameters[each].annotation) for each in names}
     tensors = {each for each, kind in kinds.items() if "Array" in kind or "Operand" in kind}
     operands = {each for each in tensors if "Operand" in kinds[each]}
     optional = {each for each in tensors if "None" in kinds[each]}
