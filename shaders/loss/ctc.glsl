@@ -83,6 +83,7 @@ KERNEL(advance)
     if (first > 0 && has_label)
         label = earlier_at(n, 2 * pair + 1);
 
+#if HAS_log_probs
     for (INDEX start = first; start < end; start += AHEAD) {
         REAL blank_emissions[AHEAD], label_emissions[AHEAD];
         UNROLL for (int ahead = 0; ahead < AHEAD; ahead++) {
@@ -111,6 +112,7 @@ KERNEL(advance)
 #endif
         }
     }
+#endif
     if (keeps_blank)
         reached_put(n, 2 * pair, blank);
     if (keeps_label)

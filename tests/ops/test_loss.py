@@ -32,7 +32,7 @@ def reported(device, function, value, *args, **kwargs):
     return result.numpy()
 
 
-@pytest.mark.parametrize("stray", [4, -1, 2**32 + 1, -(2**63)])
+@pytest.mark.parametrize("stray", [4, -1, 2**29, 2**32 + 1, -(2**63)])
 @pytest.mark.parametrize("name", ["nll_loss", "cross_entropy", "multi_margin_loss"])
 def test_a_stray_label_is_reported_and_costs_nothing(device, name, stray):
     options = {"weight": device.asarray(np.full(4, 2, np.float32)), "reduction": "none"}
@@ -43,7 +43,7 @@ def test_a_stray_label_is_reported_and_costs_nothing(device, name, stray):
         assert_array_equal(got, wanted)
 
 
-@pytest.mark.parametrize("labels", [[2, 4, 0, -1], [2, 0, -2, 1], [2**40, 2, 0, -1]])
+@pytest.mark.parametrize("labels", [[2, 4, 0, -1], [2, 0, -2, 1], [2**40 + 2**29, 2, 0, -1]])
 def test_a_stray_label_is_left_out_of_a_list(device, labels):
     stray = next(each for each in labels if not -1 <= each < 4)
     got = reported(device, ops.multilabel_margin_loss, stray, SCORES[0], labels)
@@ -52,7 +52,15 @@ def test_a_stray_label_is_left_out_of_a_list(device, labels):
 
 @pytest.mark.parametrize(
     ("label", "frames", "count", "stray"),
-    [(4, 6, 2, 4), (-3, 6, 2, -3), (1, 7, 2, 7), (1, -1, 2, -1), (1, 6, 3, 3), (1, 6, -5, -5)],
+    [
+        (4, 6, 2, 4),
+        (-3, 6, 2, -3),
+        (1, 7, 2, 7),
+        (1, -1, 2, -1),
+        (1, 6, 3, 3),
+        (1, 6, -5, -5),
+        (2**29, 6, 2, 2**29),
+    ],
 )
 def test_a_faulty_sequence_is_reported_and_left_out(device, label, frames, count, stray):
     log_probs = log_softmax(np.random.default_rng(1).standard_normal((6, 2, 4), np.float32))
@@ -139,7 +147,7 @@ def test_a_wrong_option_is_named_and_quoted(name, args, option):
 
 def test_a_target_has_a_gradient_only_on_request():
     assert ops.mse_loss_backward(ONES[:1].reshape(()), SCORES, SCORES).shape == SCORES.shape
-    with pytest.raises(ValueError, match="grad_target is given, but target holds i64"):
+    with pytest.raises(TypeError, match="target is int64, and has no gradient"):
         ops.cross_entropy_backward(ONES, SCORES, LABELS, reduction="none", target_grad=True)
 
 

@@ -68,6 +68,9 @@ def loss(gradients: int, *, of_target: bool = False) -> Callable[[Callable[..., 
         def backward(grad_output: Array, *args: Any, **kwargs: Any) -> Array | tuple[Array, ...]:
             skips_target = of_target and not kwargs.pop(_TARGET_GRAD.name, False)
             call = describe(*args, **kwargs)
+            target = call.inputs[1]
+            if of_target and not skips_target and target is not None and target.dtype.kind == "i":
+                raise TypeError(f"{name}_backward: target is {target.dtype}, and has no gradient")
             grads = [
                 None if each is None or (place == 1 and skips_target) else new(each)
                 for place, each in enumerate(call.inputs[:gradients])

@@ -43,11 +43,11 @@ static gpu_status finish_backward(loss_pass *pass, const class_loss *loss, op_jo
     static const char *const kernels[] = {"nll_loss_backward", "cross_entropy_backward",
                                           "soft_cross_entropy_backward"};
     gpu_tensor positions = view_positions(loss->input, rows->folded);
-    add_operand(rows, (job_operand)OUT(dx, pass->gradients[0].tensor));
-    add_operand(rows, (job_operand)OUT(dt, pass->gradients[1].tensor));
-    add_operand(rows, (job_operand)POSITION(c, &positions));
-    add_operand(rows, (job_operand)ROW_IN(label, labels));
-    add_operand(rows, (job_operand)TABLE(by_class, loss->weight));
+    job_add(rows, (job_operand)OUT(dx, pass->gradients[0].tensor));
+    job_add(rows, (job_operand)OUT(dt, pass->gradients[1].tensor));
+    job_add(rows, (job_operand)POSITION(c, &positions));
+    job_add(rows, (job_operand)ROW_IN(label, labels));
+    job_add(rows, (job_operand)TABLE(by_class, loss->weight));
     rows->folds = loss->normalises + is_soft(pass, loss);
     rows->kernel = kernels[rows->folds];
     rows->reports_indices = labels != NULL;
@@ -63,21 +63,21 @@ static gpu_status finish_forward(loss_pass *pass, const class_loss *loss, op_job
     const gpu_tensor *top = VIEW_IF(keeps_rows, scratch_like(pass, samples, real));
     const gpu_tensor *excess = VIEW_IF(keeps_rows, scratch_like(pass, samples, real));
     const gpu_tensor *smoothed = VIEW_IF(keeps_rows && soft, scratch_like(pass, samples, real));
-    add_operand(rows, (job_operand)ROW_OUT(top, top));
-    add_operand(rows, (job_operand)ROW_OUT(excess, excess));
+    job_add(rows, (job_operand)ROW_OUT(top, top));
+    job_add(rows, (job_operand)ROW_OUT(excess, excess));
     rows->folds = 1 + soft;
     rows->kernel = soft ? "soft_cross_entropy" : "cross_entropy";
     if (!loss->labels)
         return run_row_loss(pass, rows);
 
-    add_operand(rows, (job_operand)ROW_OUT(loss, smoothed));
+    job_add(rows, (job_operand)ROW_OUT(loss, smoothed));
     if (keeps_rows)
         GPU_TRY(run_rows(&pass->call, rows));
-    add_operand(&terms->job, (job_operand)IN(top, top));
-    add_operand(&terms->job, (job_operand)IN(excess, excess));
-    add_operand(&terms->job, (job_operand)IN(smoothed, smoothed));
-    add_operand(&terms->job, (job_operand)IN(x, loss->input, .picked_by = "label",
-                                             .axis = loss->axis, .quiet = true));
+    job_add(&terms->job, (job_operand)IN(top, top));
+    job_add(&terms->job, (job_operand)IN(excess, excess));
+    job_add(&terms->job, (job_operand)IN(smoothed, smoothed));
+    job_add(&terms->job, (job_operand)IN(x, loss->input, .picked_by = "label", .axis = loss->axis,
+                                         .quiet = true));
     return reduce_terms(pass, terms);
 }
 
@@ -93,13 +93,13 @@ static gpu_status run_classes(loss_pass *pass, const class_loss *loss)
                         labels ? "COUNTS ? w : ZERO" : NULL, rows.folded};
     terms.job.space = &samples;
     terms.job.reports_indices = true;
-    add_operand(&terms.job, (job_operand)IN(label, labels));
-    add_operand(&terms.job, (job_operand)IN(w, weight, .otherwise = "1", .picked_by = "label",
-                                            .axis = axis, .quiet = true));
+    job_add(&terms.job, (job_operand)IN(label, labels));
+    job_add(&terms.job, (job_operand)IN(w, weight, .otherwise = "1", .picked_by = "label",
+                                        .axis = axis, .quiet = true));
 
-    add_operand(&rows, (job_operand)IN(x, loss->normalises ? loss->input : NULL));
-    add_operand(&rows, (job_operand)IN(t, loss->probabilities));
-    add_operand(&rows, (job_operand)IN(w, is_soft(pass, loss) ? weight : NULL, .otherwise = "1"));
+    job_add(&rows, (job_operand)IN(x, loss->normalises ? loss->input : NULL));
+    job_add(&rows, (job_operand)IN(t, loss->probabilities));
+    job_add(&rows, (job_operand)IN(w, is_soft(pass, loss) ? weight : NULL, .otherwise = "1"));
     return pass->is_backward ? finish_backward(pass, loss, &rows, &terms, labels)
                              : finish_forward(pass, loss, &rows, &terms);
 }

@@ -70,10 +70,10 @@ static gpu_status advance(loss_pass *pass, ctc_problem *ctc, const gpu_tensor *h
         op_job job = {.sources = {ctc_text},
                       .kernel = "advance",
                       .defines = pass->is_backward ? "BACKWARD=1" : "BACKWARD=0",
-                      .operands = {TABLE(log_probs, ctc->log_probs), TABLE(classes, &ctc->classes),
-                                   TABLE(frames, &ctc->frames), TABLE(labels, &ctc->labels),
-                                   TABLE(earlier, &earlier), TABLE(reached, &ctc->reached),
-                                   TABLE(history, history)},
+                      .operands = {TABLE(log_probs, ctc->steps ? ctc->log_probs : NULL),
+                                   TABLE(classes, &ctc->classes), TABLE(frames, &ctc->frames),
+                                   TABLE(labels, &ctc->labels), TABLE(earlier, &earlier),
+                                   TABLE(reached, &ctc->reached), TABLE(history, history)},
                       .scalars = {INDEX_SCALAR(first, first),
                                   INDEX_SCALAR(end, MIN(first + steps_at_once, ctc->steps)),
                                   INDEX_SCALAR(overlap, overlap)}};
@@ -143,11 +143,11 @@ static gpu_status differentiate(loss_pass *pass, const ctc_problem *ctc, const g
                        SCRATCH(call, ctc->index, ctc->batch)};
     op_job job = terms->job;
     job.kernel = "find_pulls";
-    add_operand(&job, (job_operand)IN(dy, &gradient.dy));
-    add_operand(&job, (job_operand)IN(frames, &ctc->frames));
-    add_operand(&job, (job_operand)OUT(pull, &pulls.pull));
-    add_operand(&job, (job_operand)OUT(surprise, &pulls.surprise));
-    add_operand(&job, (job_operand)OUT(live_frames, &pulls.frames));
+    job_add(&job, (job_operand)IN(dy, &gradient.dy));
+    job_add(&job, (job_operand)IN(frames, &ctc->frames));
+    job_add(&job, (job_operand)OUT(pull, &pulls.pull));
+    job_add(&job, (job_operand)OUT(surprise, &pulls.surprise));
+    job_add(&job, (job_operand)OUT(live_frames, &pulls.frames));
     add_scalar(&job, (job_scalar)REAL_SCALAR(factor, gradient.factor));
     GPU_TRY(run_map(call, &job));
 

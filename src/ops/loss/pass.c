@@ -42,14 +42,6 @@ gpu_status expect_result(const loss_pass *pass, const gpu_tensor *space, int fol
                                   : expect_one_per_row(pass, pass->result, space, folded_axis);
 }
 
-void add_operand(op_job *job, job_operand operand)
-{
-    job_operand *next = job->operands;
-    while (next->name)
-        next++;
-    *next = operand;
-}
-
 void add_scalar(op_job *job, job_scalar scalar)
 {
     job_scalar *next = job->scalars;
@@ -109,12 +101,12 @@ gpu_status reduce_terms(loss_pass *pass, const loss_terms *terms)
     char body[BODY_BYTES];
     if (pass->options.reduction == GPU_LOSS_NONE) {
         gpu_tensor each = unreduced_result(pass, terms);
-        add_operand(&job, (job_operand)OUT(y, &each));
+        job_add(&job, (job_operand)OUT(y, &each));
         snprintf(body, sizeof body, "y = %s;", terms->term);
         job.body = body;
         return run_map(&pass->call, &job);
     }
-    add_operand(&job, (job_operand)ROW_OUT(y, pass->result));
+    job_add(&job, (job_operand)ROW_OUT(y, pass->result));
     if (is_weighted_mean(pass, terms)) {
         snprintf(body, sizeof body, "SUMS(total, %s, divisor, %s) y = div_exact(total, divisor);",
                  terms->term, terms->share);
@@ -135,8 +127,8 @@ gpu_status find_term_gradient(loss_pass *pass, const loss_terms *terms, term_gra
     *gradient =
         (term_gradient){scratch_like(pass, pass->result, compute_dtype(pass->result->dtype)), 1};
     op_job job = terms->job;
-    add_operand(&job, (job_operand)ROW_IN(dy, pass->result));
-    add_operand(&job, (job_operand)ROW_OUT(y, &gradient->dy));
+    job_add(&job, (job_operand)ROW_IN(dy, pass->result));
+    job_add(&job, (job_operand)ROW_OUT(y, &gradient->dy));
     char body[BODY_BYTES];
     snprintf(body, sizeof body, "SUM(divisor, %s) y = div_exact(dy, divisor);", terms->share);
     return fold_everything(pass, &job, body);
@@ -157,7 +149,7 @@ gpu_status run_row_gradients(loss_pass *pass, const op_job *job, const loss_term
     term_gradient gradient;
     GPU_TRY(find_term_gradient(pass, terms, &gradient));
     op_job rows = *job;
-    add_operand(&rows, (job_operand)ROW_IN(dy, &gradient.dy));
+    job_add(&rows, (job_operand)ROW_IN(dy, &gradient.dy));
     add_scalar(&rows, (job_scalar)REAL_SCALAR(factor, gradient.factor));
     return run_directed(pass, &rows);
 }
@@ -174,7 +166,7 @@ gpu_status run_row_loss(loss_pass *pass, const op_job *job)
     losses = is_reduced ? scratch_like(pass, &losses, compute_dtype(pass->result->dtype))
                         : unreduced_result(pass, &terms);
     op_job rows = *job;
-    add_operand(&rows, (job_operand)ROW_OUT(loss, &losses));
+    job_add(&rows, (job_operand)ROW_OUT(loss, &losses));
     GPU_TRY(run_directed(pass, &rows));
     return is_reduced ? reduce_terms(pass, &terms) : GPU_OK;
 }

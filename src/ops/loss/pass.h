@@ -66,7 +66,6 @@ gpu_status expect_result(const loss_pass *pass, const gpu_tensor *space, int fol
 gpu_status expect_one_per_row(const loss_pass *pass, const gpu_tensor *tensor,
                               const gpu_tensor *model, int axis);
 
-void add_operand(op_job *job, job_operand operand);
 void add_scalar(op_job *job, job_scalar scalar);
 
 /* The terms of a loss: one for each element of the job's space. The job has inputs and no lines. */

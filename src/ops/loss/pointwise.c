@@ -76,7 +76,7 @@ static gpu_status differentiate(loss_pass *pass, const pointwise_loss *loss, los
     term_gradient gradient;
     GPU_TRY(find_term_gradient(pass, &terms, &gradient));
     double row_length = (double)MAX(view_count(job.space, job.folded), 1);
-    add_operand(&job, (job_operand)IN(dy, &gradient.dy));
+    job_add(&job, (job_operand)IN(dy, &gradient.dy));
     add_scalar(&job, (job_scalar)REAL_SCALAR(factor, gradient.factor / row_length));
 
     char formulas[MAX_GRADIENTS][FORMULA_BYTES];
