@@ -12,17 +12,16 @@
 #define EXCESS(peak, total) (isinf(peak) ? NOT_A_NUMBER : log(total))
 #define PROBABILITY_SCALE(peak, total) (isinf(peak) ? NOT_A_NUMBER : ONE / (total))
 
-#if defined(HAS_by_class) && HAS_by_class
-#define LABEL_WEIGHT by_class_at(label)
-#else
-#define LABEL_WEIGHT ONE
+#if defined(HAS_by_class) && HAS_by_class == 0
+#define by_class_at(label) ONE
 #endif
 
 // Declares the gradient `pull` of the row's loss, the label's class `hit`, and its own `hit_pull`.
 #if defined(HAS_label) && HAS_label
 #define PULLS \
     bool counts = COUNTS; \
-    REAL pull = counts ? dy * factor : ZERO, hit_pull = counts ? pull * kept * LABEL_WEIGHT : ZERO; \
+    REAL pull = counts ? dy * factor : ZERO; \
+    REAL hit_pull = counts ? pull * kept * by_class_at(label) : ZERO; \
     INDEX hit = counts ? INDEX(label) : INDEX(-1);
 #else
 #define PULLS \

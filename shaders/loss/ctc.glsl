@@ -14,16 +14,15 @@ REAL log_add(REAL a, REAL b)
 #endif
 }
 
-#ifdef ZERO_INFINITY
-// A sequence's loss: it may end on its last label, or on the blank after that.
-#define SURPRISE \
-    (-log_add(reached_at(n, 2 * labels), labels > 0 ? reached_at(n, 2 * labels - 1) : -INFINITE))
-#define LABEL_DIVISOR (PER_LABEL == 1 ? max(REAL(labels), ONE) : ONE)
-bool is_forgiven(REAL loss) { return ZERO_INFINITY == 1 && loss == INFINITE; }
-REAL forgiven(REAL loss) { return is_forgiven(loss) ? ZERO : loss; }
+#ifdef HAS_history
+#if HAS_history == 0
+#define history_put(n, moment, state, value) {}
+#endif
+// With no steps they have no address, and lavapipe loads even in a loop of no turns.
+#if HAS_log_probs == 0
+#define log_probs_at(moment, n, kind) ZERO
 #endif
 
-#ifdef BACKWARD
 // The steps whose loads are in flight together. It is even, as steps take turns at the two halves.
 #define AHEAD 8
 shared REAL passed[2 * GROUP_THREADS];
@@ -83,7 +82,6 @@ KERNEL(advance)
     if (first > 0 && has_label)
         label = earlier_at(n, 2 * pair + 1);
 
-#if HAS_log_probs
     for (INDEX start = first; start < end; start += AHEAD) {
         REAL blank_emissions[AHEAD], label_emissions[AHEAD];
         UNROLL for (int ahead = 0; ahead < AHEAD; ahead++) {
@@ -101,7 +99,6 @@ KERNEL(advance)
             bool is_live = start + ahead < min(end, frames);
             blank = is_live && has_blank ? to_blank + blank_emissions[ahead] : blank;
             label = is_live && has_label ? to_label + label_emissions[ahead] : label;
-#if HAS_history
             INDEX moment = directed(start + ahead, frames);
             REAL of_blank = is_live && has_blank ? (BACKWARD == 1 ? to_blank : blank) : -INFINITE;
             REAL of_label = is_live && has_label ? (BACKWARD == 1 ? to_label : label) : -INFINITE;
@@ -109,21 +106,27 @@ KERNEL(advance)
                 history_put(n, moment, blank_state, of_blank);
             if (keeps_label && start + ahead < end)
                 history_put(n, moment, label_state, of_label);
-#endif
         }
     }
-#endif
     if (keeps_blank)
         reached_put(n, 2 * pair, blank);
     if (keeps_label)
         reached_put(n, 2 * pair + 1, label);
 }
 
-KERNEL(find_pulls)
+KERNEL(conclude)
 {
-    surprise = SURPRISE;
-    pull = surprise < INFINITE ? dy * factor / LABEL_DIVISOR : NOT_A_NUMBER;
-    live_frames = is_forgiven(surprise) ? TYPE_frames(0) : frames;
+    // A path may end on the last label, or on the blank after it.
+    REAL on_label = labels > 0 ? reached_at(n, 2 * labels - 1) : -INFINITE;
+    surprise = -log_add(reached_at(n, 2 * labels), on_label);
+    bool is_forgiven = zero_infinity == 1 && surprise == INFINITE;
+    REAL divisor = is_mean == 1 ? max(REAL(labels), ONE) : ONE;
+#if BACKWARD
+    pull = surprise < INFINITE ? dy * factor / divisor : NOT_A_NUMBER;
+    live_frames = is_forgiven ? TYPE_frames(0) : frames;
+#else
+    loss = is_forgiven ? ZERO : div_exact(surprise, divisor);
+#endif
 }
 
 KERNEL(sort_states)

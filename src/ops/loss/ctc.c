@@ -133,54 +133,49 @@ static gpu_status subtract_posteriors(loss_pass *pass, const ctc_problem *ctc,
     return run_scan(call, &job);
 }
 
-static gpu_status differentiate(loss_pass *pass, const ctc_problem *ctc, const gpu_tensor *log_beta,
-                                const loss_terms *terms)
+/* Gives the losses, or going backward the `pulls`. Each sequence is a row of one element. */
+static gpu_status conclude(loss_pass *pass, const ctc_problem *ctc, const ctc_pulls *pulls)
 {
-    op_call *call = &pass->call;
-    term_gradient gradient;
-    GPU_TRY(find_term_gradient(pass, terms, &gradient));
-    ctc_pulls pulls = {SCRATCH(call, ctc->real, ctc->batch), SCRATCH(call, ctc->real, ctc->batch),
-                       SCRATCH(call, ctc->index, ctc->batch)};
-    op_job job = terms->job;
-    job.kernel = "find_pulls";
-    job_add(&job, (job_operand)IN(dy, &gradient.dy));
-    job_add(&job, (job_operand)IN(frames, &ctc->frames));
-    job_add(&job, (job_operand)OUT(pull, &pulls.pull));
-    job_add(&job, (job_operand)OUT(surprise, &pulls.surprise));
-    job_add(&job, (job_operand)OUT(live_frames, &pulls.frames));
-    add_scalar(&job, (job_scalar)REAL_SCALAR(factor, gradient.factor));
-    GPU_TRY(run_map(call, &job));
-
-    const gpu_tensor *log_probs = ctc->log_probs;
-    GPU_TRY(run_map(
-        call,
-        &(op_job){.sources = {MATH_SOURCES},
-                  .body = "dx = moment < INDEX(frames) ? pull * real_exp(x) : ZERO;",
-                  .operands = {OUT(dx, pass->gradients[0].tensor), IN(x, log_probs),
-                               POSITION(moment, VIEW(view_positions(log_probs, 1))),
-                               IN(pull, COLUMN(&pulls.pull)), IN(frames, COLUMN(&pulls.frames))}}));
-    return subtract_posteriors(pass, ctc, log_beta, &pulls);
+    op_job job = {.sources = {ctc_text},
+                  .kernel = "conclude",
+                  .operands = {ROW_IN(labels, &ctc->labels), ROW_IN(frames, &ctc->frames),
+                               ROW_POSITION(n, VIEW(view_positions(&ctc->labels, 1))),
+                               TABLE(reached, &ctc->reached),
+                               ROW_OUT(pull, pulls ? &pulls->pull : NULL),
+                               ROW_OUT(surprise, pulls ? &pulls->surprise : NULL),
+                               ROW_OUT(live_frames, pulls ? &pulls->frames : NULL)},
+                  .scalars = {INDEX_SCALAR(zero_infinity, pass->options.zero_infinity),
+                              INDEX_SCALAR(is_mean, pass->options.reduction == GPU_LOSS_MEAN)},
+                  .space = &ctc->labels};
+    return run_row_loss(pass, &job);
 }
 
-static gpu_status run_ctc(loss_pass *pass, ctc_problem *ctc)
+static gpu_status run_forward(loss_pass *pass, ctc_problem *ctc)
 {
-    const gpu_tensor *log_beta =
-        VIEW_IF(pass->is_backward, scratch_like(pass, ctc->log_alpha, ctc->real));
     GPU_TRY(check_sequences(pass, ctc));
-    GPU_TRY(advance(pass, ctc, log_beta ? log_beta : ctc->log_alpha));
+    GPU_TRY(advance(pass, ctc, ctc->log_alpha));
+    return conclude(pass, ctc, NULL);
+}
 
-    char defines[48];
-    snprintf(defines, sizeof defines, "ZERO_INFINITY=%d PER_LABEL=%d", pass->options.zero_infinity,
-             pass->options.reduction == GPU_LOSS_MEAN);
-    const loss_terms terms = {
-        {.sources = {ctc_text},
-         .defines = defines,
-         .operands = {IN(labels, &ctc->labels), POSITION(n, VIEW(view_positions(&ctc->labels, 1))),
-                      TABLE(reached, &ctc->reached)},
-         .space = &ctc->labels,
-         .heavy = true},
-        "div_exact(forgiven(SURPRISE), LABEL_DIVISOR)"};
-    return log_beta ? differentiate(pass, ctc, log_beta, &terms) : reduce_terms(pass, &terms);
+/* The gradient is each class's probability less its posterior, which most classes lack. */
+static gpu_status run_backward(loss_pass *pass, ctc_problem *ctc)
+{
+    op_call *call = &pass->call;
+    gpu_tensor log_beta = scratch_like(pass, ctc->log_alpha, ctc->real);
+    ctc_pulls pulls;
+    pulls.pull = SCRATCH(call, ctc->real, ctc->batch);
+    pulls.surprise = SCRATCH(call, ctc->real, ctc->batch);
+    pulls.frames = SCRATCH(call, ctc->index, ctc->batch);
+    GPU_TRY(check_sequences(pass, ctc));
+    GPU_TRY(advance(pass, ctc, &log_beta));
+    GPU_TRY(conclude(pass, ctc, &pulls));
+    op_job job = {.sources = {MATH_SOURCES},
+                  .body = "dx = moment < INDEX(frames) ? pull * real_exp(x) : ZERO;",
+                  .operands = {OUT(dx, pass->gradients[0].tensor), IN(x, ctc->log_probs),
+                               POSITION(moment, VIEW(view_positions(ctc->log_probs, 1))),
+                               IN(pull, COLUMN(&pulls.pull)), IN(frames, COLUMN(&pulls.frames))}};
+    GPU_TRY(run_map(call, &job));
+    return subtract_posteriors(pass, ctc, &log_beta, &pulls);
 }
 
 static gpu_status ctc_loss(loss_pass *pass, TENSOR(log_probs), TENSOR(targets),
@@ -216,7 +211,7 @@ static gpu_status ctc_loss(loss_pass *pass, TENSOR(log_probs), TENSOR(targets),
                        states,
                        compute_dtype(log_probs->dtype),
                        is_wide ? GPU_I64 : GPU_I32};
-    return OP_RUN(call, run_ctc(pass, &ctc));
+    return OP_RUN(call, (pass->is_backward ? run_backward : run_forward)(pass, &ctc));
 }
 
 gpu_status gpu_ctc_loss(gpu_stream *stream, TENSOR(out), TENSOR(log_alpha), TENSOR(log_probs),

@@ -7,9 +7,10 @@
 /* How many other classes a thread of multilabel_margin_loss meets in one launch. */
 #define PAIRS_AT_ONCE 4096
 
-extern const char hinges_text[], margin_losses_text[];
+extern const char hinges_text[], distance_losses_text[], margin_losses_text[];
 
-#define SOURCES .sources = {MATH_SOURCES, hinges_text, margin_losses_text}
+#define OF_DISTANCES .sources = {hinges_text, distance_losses_text}
+#define OF_SCORES .sources = {hinges_text, margin_losses_text}
 #define ALONG_LAST_AXIS(tensor) .space = (tensor), .folded = 1u << ((tensor)->rank - 1)
 #define GRADIENT(variable, place) OUT(variable, pass->gradients[place].tensor)
 
@@ -28,7 +29,7 @@ static gpu_status cosine(loss_pass *pass, TENSOR(input1), TENSOR(input2), TENSOR
     GPU_TRY(expect_like(&pass->call, input2, input1));
     GPU_TRY(expect_one_per_row(pass, target, input1, last));
     GPU_TRY(expect_result(pass, input1, last));
-    op_job job = {SOURCES,
+    op_job job = {OF_DISTANCES,
                   .kernel = "cosine_embedding_loss",
                   .operands = {GRADIENT(da, 0), GRADIENT(db, 1), IN(a, input1), IN(b, input2),
                                ROW_IN(t, VIEW(view_insert(target, last, 1)))},
@@ -60,7 +61,7 @@ static gpu_status triplet(loss_pass *pass, TENSOR(anchor), TENSOR(positive), TEN
              : p == 2   ? "2"
              : isinf(p) ? "ENDLESS"
                         : "ANY");
-    op_job job = {SOURCES,
+    op_job job = {OF_DISTANCES,
                   .kernel = "triplet_margin_loss",
                   .defines = defines,
                   .operands = {GRADIENT(da, 0), GRADIENT(db, 1), GRADIENT(dc, 2), IN(a, anchor),
@@ -88,7 +89,7 @@ static gpu_status multi_margin(loss_pass *pass, TENSOR(input), TENSOR(target), T
     if (p != 1 && p != 2)
         return op_refuse(call, "p is %g; it must be 1 or 2", p);
 
-    op_job job = {SOURCES,
+    op_job job = {OF_SCORES,
                   .kernel = "multi_margin_loss",
                   .defines = p == 1 ? "POWER=1" : "POWER=2",
                   .operands = {GRADIENT(dx, 0), IN(x, input),
@@ -115,14 +116,14 @@ static gpu_status tally_pairs(loss_pass *pass, TENSOR(scores), TENSOR(labels), T
     GPU_TRY(zero_tensor(call, &mentions));
     GPU_TRY(zero_tensor(call, tally));
     GPU_TRY(run_rows(call,
-                     &(op_job){SOURCES, .kernel = "list_labels",
+                     &(op_job){OF_SCORES, .kernel = "list_labels",
                                .operands = {OUT(listed, &listed), IN(label, labels),
                                             POSITION(c, VIEW(view_positions(scores, 2))),
                                             ROW_POSITION(n, &row_numbers), ROW_OUT(count, &counts),
                                             TABLE(scores, scores), TABLE(mentions, &mentions)},
                                .reports_indices = true, .heavy = true, .folded = 2, .folds = 1}));
     for (int64_t first = 0; first < classes; first += PAIRS_AT_ONCE) {
-        op_job job = {SOURCES,
+        op_job job = {OF_SCORES,
                       .kernel = "tally_pairs",
                       .defines = pass->is_backward ? "BACKWARD=1" : "BACKWARD=0",
                       .operands = {UPDATE(tally, tally), IN(x, scores), IN(repeats, &mentions),
