@@ -152,6 +152,10 @@ if(TANDEM_PYTHON)
     endif()
 endif()
 
+if(TANDEM_PYTHON)
+    include(ops/tests.cmake)
+endif()
+
 if(TANDEM_INSTALL AND TANDEM_STATIC)
     set(tests ${CMAKE_CURRENT_SOURCE_DIR}/packaging)
     set(on ENVIRONMENT TANDEM_BUILD=${PROJECT_BINARY_DIR})

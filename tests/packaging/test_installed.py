@@ -87,23 +87,30 @@ def test_rust(prefix, tmp_path):
     assert "a_tone_falls_into_its_bin ... ok" in report
 
 
+def headers_under(folder):
+    return sorted(path.relative_to(folder / "include") for path in folder.glob("include/**/*.h"))
+
+
 @pytest.mark.parametrize(
     "compiler", ["cc -xc -std=c11", "c++ -xc++ -std=c++11", "c++ -xc++ -std=c++20"]
 )
 def test_each_header_stands_alone(prefix, compiler):
-    headers = sorted(prefix.glob("include/tandem/*.h"))
-    assert [path.name for path in headers] == sorted(p.name for p in ROOT.glob("include/tandem/*"))
+    headers = headers_under(prefix)
+    assert headers == headers_under(ROOT)
     vulkan = setting("VulkanHeaders_INCLUDE_DIR")
     for header in headers:
         if vulkan or header.stem != "vulkan":
             folders = [f"-I{prefix}/include", *[f"-I{vulkan}"] * (header.stem == "vulkan")]
-            run(*compiler.split(), *STRICT, *folders, "-", input=f"#include <tandem/{header.name}>")
+            run(*compiler.split(), *STRICT, *folders, "-", input=f"#include <{header}>")
 
 
 @pytest.mark.parametrize(("name", "option"), [("libtandem.so", "-D"), ("libtandem.a", "-g")])
 def test_only_the_api_is_exported(prefix, name, option):
-    headers = "".join(path.read_text() for path in prefix.glob("include/tandem/*.h"))
-    declared = re.findall(r"^GPU_API .*?(\w+)\(", headers, re.MULTILINE)
+    text = run("cc", "-E", "-P", f"-I{prefix}/include", prefix / "include/tandem/tandem.h")
+    text += (prefix / "include/tandem/vulkan.h").read_text()
+    # One declaration may name several functions, after a type that they share.
+    heads = re.findall(r'(?:GPU_API|visibility\("default"\)\)\))([^(;]*[(;])', text)
+    declared = re.findall(r"(\w+)[(,;]", "".join(heads))
     listing = run("nm", option, "--defined-only", library_folder(prefix) / name)
     assert sorted(re.findall(r"^\w+ \w (.*)", listing, re.MULTILINE)) == sorted(declared)
 

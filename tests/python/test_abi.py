@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tandem import _abi as abi
+from tandem._library import lib
 
 INCLUDE = Path(__file__).parents[2] / "include"
 
@@ -33,9 +34,11 @@ def test_constants_and_layouts():
     subprocess.run(command, input=source, text=True, check=True)
 
 
+@pytest.mark.skipif(not shutil.which("nm"), reason="needs nm")
 def test_every_function_is_bound():
-    text = "".join(path.read_text() for path in INCLUDE.glob("*/*.h") if path.stem != "vulkan")
-    assert set(abi.SIGNATURES) == set(re.findall(r"^GPU_API .*?(\w+)\(", text, re.MULTILINE))
+    listing = subprocess.check_output(["nm", "-D", "--defined-only", lib._name], text=True)
+    of_vulkan = re.findall(r"GPU_API .*?(\w+)\(", (INCLUDE / "tandem/vulkan.h").read_text())
+    assert {*abi.SIGNATURES, *of_vulkan} == set(re.findall(r" T (\w+)", listing))
 
 
 def test_structs_set_their_size_and_refuse_unknown_fields():

@@ -1,0 +1,38 @@
+# The ops, against PyTorch. A test's time goes into compiling, so only one set-up runs every op, and
+# each of the others a sample of its own. Those labelled slow run every type and layout.
+find_program(oracle_python python3 HINTS ${TANDEM_DEPS_DIR}/torch/bin NO_CACHE REQUIRED)
+set(ops ${oracle_python} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_LIST_DIR})
+set(path PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+
+# Takes the pytest options of the quick test, and then the variables of the set-up.
+function(ops_test name quick)
+    tandem_test(ops-${name} COMMAND ${ops} ${quick} ENVIRONMENT ${path} ${ARGN})
+    tandem_test(ops-${name}-in-full COMMAND ${ops} ENVIRONMENT ${path} ${ARGN} LABELS slow)
+    set_tests_properties(ops-${name}-in-full PROPERTIES TIMEOUT 20000)
+endfunction()
+
+set(every_op -m "not slow")
+set(cooperating -k "test_results and not elementwise" --sample)
+ops_test(cuda "${every_op}" TANDEM_DEVICE=cuda)
+if(NOT TANDEM_VULKAN)
+    return()
+endif()
+
+set(lavapipe TANDEM_DEVICE=vulkan:llvmpipe)
+if(EXISTS ${driver})
+    list(APPEND lavapipe ${newer})
+    ops_test(vulkan "-k;test_results;--sample;60:own" TANDEM_DEVICE=vulkan)
+endif()
+ops_test(8-lanes "${every_op}" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256)
+set_tests_properties(ops-8-lanes PROPERTIES COST 1000)
+ops_test(4-lanes "${cooperating};60:4" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=128)
+ops_test(16-lanes "${cooperating};60:16" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=512 TANDEM_WIDE_INDICES=1)
+ops_test(weak-device "${cooperating};40:weak" ${lavapipe} TANDEM_DISABLE=subgroups,float-atomics,atomic64
+         TANDEM_LIMITS=shared=16384,threads=128,groups=64)
+if(have_cuda)
+    set(compile ${ops} --compile-only -k test_results)
+    set(fake ENVIRONMENT ${path} TANDEM_DEVICE=cuda:0 LD_LIBRARY_PATH=${fake_folder})
+    tandem_test(ops-nvrtc COMMAND ${compile} --sample 120:nvrtc ${fake})
+    tandem_test(ops-nvrtc-in-full COMMAND ${compile} ${fake} LABELS slow)
+    set_tests_properties(ops-nvrtc-in-full PROPERTIES TIMEOUT 20000)
+endif()
