@@ -24,6 +24,9 @@ def _find(name: str) -> Any:
 
 def _operator(name: str, *, swapped: bool = False, in_place: bool = False) -> Operator:
     def method(self: Any, other: Any) -> Any:
+        # Python would otherwise answer `==` by identity.
+        if isinstance(other, list | tuple):
+            raise TypeError(f"{name}: an operand is a {type(other).__name__}; use device.asarray()")
         if not (isinstance(other, numbers.Number | np.bool_) or hasattr(other, "__dlpack__")):
             return NotImplemented
         operands = (other, self) if swapped else (self, other)

@@ -99,6 +99,10 @@ def export(
     dl_device: tuple[int, int] | None,
     copy: bool | None,
 ) -> object:
+    if CODES[array.dtype].dlpack is None:
+        raise BufferError(
+            "DLPack has no type for a byte of two 4-bit integers; lend its astype(numpy.int8)"
+        )
     versioned = max_version is not None and max_version[0] >= VERSION[0]
     if dl_device is not None and dl_device[0] == abi.kDLCPU and copy is not False:
         host = array.numpy()

@@ -36,6 +36,9 @@ REAL real_copysign(REAL a, REAL b)
     return REAL_FROM_WORD((REAL_TO_WORD(a) & ~sign_bit) | (REAL_TO_WORD(b) & sign_bit));
 }
 
+// By its bits, since a comparison may take a subnormal for zero.
+bool real_is_zero(REAL x) { return REAL_TO_WORD(x) << 1 == REAL_WORD(0); }
+
 // These keep a NaN in x.
 REAL real_at_most(REAL x, REAL high) { return x > high ? high : x; }
 REAL real_within(REAL x, REAL low, REAL high) { return x < low ? low : real_at_most(x, high); }
@@ -59,16 +62,34 @@ REAL real_nearest(REAL a, REAL b, INOUT(int) whole)
 // x * 2^k, where 2^k alone may be out of range.
 REAL real_scaled(REAL x, int k) { return x * REAL_POWER(k >> 1) * REAL_POWER(k - (k >> 1)); }
 
+// A positive subnormal over REAL_TINY. By its bits, since a product might flush it.
+REAL real_lifted(REAL x) { return REAL_FROM_WORD(REAL_TO_WORD(x) | REAL_TO_WORD(ONE)) - ONE; }
+
 // x = 2^k * result, with the result between the roots of 1/2 and 2, for a positive finite x.
 REAL real_split(REAL x, INOUT(int) k)
 {
     bool is_subnormal = x < REAL_TINY;
-    REAL_WORD bits = REAL_TO_WORD(is_subnormal ? x * REAL_POWER(64) : x);
+    REAL_WORD bits = REAL_TO_WORD(is_subnormal ? real_lifted(x) : x);
     k = int(REAL_SIGNED(bits - REAL_TO_WORD(REAL_OF(0.70710678))) >> REAL_FRACTION);
     bits -= REAL_WORD(k) << REAL_FRACTION;
-    k -= is_subnormal ? 64 : 0;
+    k -= is_subnormal ? REAL_BIAS - 1 : 0;
     return REAL_FROM_WORD(bits);
 }
+
+// lavapipe's own leave a double past 2^24 as it is.
+#if REAL_BITS == 64
+REAL real_round(REAL x)
+{
+    const REAL shift = REAL_POWER(REAL_FRACTION);
+    return abs(x) < shift ? real_copysign(abs(abs(x) + shift) - shift, x) : x;
+}
+REAL real_floor(REAL x) { return real_round(x) - (real_round(x) > x ? ONE : ZERO); }
+REAL real_trunc(REAL x) { return real_copysign(real_floor(abs(x)), x); }
+#else
+REAL real_round(REAL x) { return round_even(x); }
+REAL real_floor(REAL x) { return floor(x); }
+REAL real_trunc(REAL x) { return trunc(x); }
+#endif
 
 // ---- Quotients and roots ----
 
@@ -180,8 +201,8 @@ REAL real_rough_log(REAL x, REAL f, REAL unit)
 
 REAL real_log_in(REAL x, REAL unit)
 {
-    REAL value = real_rough_log(x < REAL_TINY ? x * REAL_POWER(64) : x, x - ONE, unit);
-    return real_log_or_edge(x, x < REAL_TINY ? value - 64.0f * unit : value);
+    REAL value = real_rough_log(x < REAL_TINY ? real_lifted(x) : x, x - ONE, unit);
+    return real_log_or_edge(x, x < REAL_TINY ? value - 126.0f * unit : value);
 }
 
 REAL real_log(REAL x) { return real_log_in(x, REAL_LN_2); }
@@ -259,17 +280,22 @@ REAL real_pow(REAL x, REAL y)
     REAL size = real_positive_pow(abs(x), y);
     if (!is_negative(x))
         return size;
-    if (trunc(y) == y)
-        return (x == -ONE ? ONE : size) * (trunc(HALF * y) == HALF * y ? ONE : -ONE);
-    return x == ZERO || isinf(x) ? size : NOT_A_NUMBER;
+    if (real_round(y) == y)
+        return (x == -ONE ? ONE : size) * (real_round(HALF * y) == HALF * y ? ONE : -ONE);
+    return real_is_zero(x) || isinf(x) ? size : NOT_A_NUMBER;
 }
 
 REAL real_cbrt(REAL x)
 {
     const REAL third = REAL_OF(0.3333333333333333);
-    REAL root = real_exp2(real_log2(abs(x)) * third);
-#if !NARROW
-    root = fma(abs(x) / (root * root) - root, third, root);
-#endif
-    return x == ZERO || isinf(x) ? x : real_copysign(root, x);
+    int k = 0, root_k = 0;
+    REAL cube = real_split(abs(x), k);
+    real_nearest(REAL(k), third, root_k);
+    cube *= REAL_POWER(k - 3 * root_k);
+    REAL root = REAL(rough_exp2(rough_log2(float(cube)) * float(third)));
+    // Each of Newton's steps doubles the hardware's 20 good bits.
+    UNROLL for (int i = NARROW; i < REAL_BITS / 32; i++)
+        root = fma(real_ratio(cube, root * root) - root, third, root);
+    root = real_copysign(root * REAL_POWER(root_k), x);
+    return abs(x) < INFINITE && !real_is_zero(x) ? root : x;
 }

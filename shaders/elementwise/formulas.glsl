@@ -1,6 +1,5 @@
 // The parts of the elementwise tables' formulas that are too long for a row.
 
-#define LN_2 REAL_OF(0.6931471805599453)
 #define LN_10 REAL_OF(2.302585092994046)
 #define TWO_OVER_ROOT_PI REAL_OF(1.1283791670955126)
 #define SELU_SCALE REAL_OF(1.0507009873554805)
@@ -8,10 +7,7 @@
 
 REAL real_cube(REAL x) { return x * x * x; }
 
-// A NaN stays.
-REAL bounded(REAL x, REAL low, REAL high) { return x < low ? low : x > high ? high : x; }
-
-REAL hard_sigmoid(REAL x) { return bounded(x + REAL(3), ZERO, REAL(6)) * (ONE / REAL(6)); }
+REAL hard_sigmoid(REAL x) { return real_within(x + REAL(3), ZERO, REAL(6)) * (ONE / REAL(6)); }
 
 REAL real_powi(REAL x, REAL exponent, bool is_odd)
 {
@@ -24,6 +20,12 @@ REAL real_sigmoid_slope(REAL x)
 {
     REAL tail = real_sigmoid(-abs(x));
     return tail * (ONE - tail);
+}
+
+// Near 0 the difference would cancel.
+REAL real_tanhshrink(REAL x)
+{
+    return abs(x) < ONE ? -tanh_fit(x * x) * x * x * x + ZERO : x - real_tanh(x);
 }
 
 REAL real_elu(REAL x, REAL alpha) { return x <= ZERO ? alpha * real_expm1(x) : x; }
@@ -48,21 +50,24 @@ REAL gelu_tanh_logit(REAL x) { return x * fma(GELU_CUBIC, x * x, GELU_LINEAR); }
 REAL real_gelu_tanh_slope(REAL x)
 {
     // Past here the gate is 0 or 1, and the square could overflow.
-    REAL near = bounded(x, REAL(-100), REAL(100)), gate = real_sigmoid(gelu_tanh_logit(near));
-    return fma(x * (gate * (ONE - gate)), fma(REAL(3) * GELU_CUBIC, near * near, GELU_LINEAR), gate);
+    REAL near = real_within(x, REAL(-100), REAL(100)), gate = real_sigmoid(gelu_tanh_logit(near));
+    REAL steepness = fma(REAL(3) * GELU_CUBIC, near * near, GELU_LINEAR);
+    return fma(x * (gate * (ONE - gate)), steepness, gate);
 }
 
 // tanh(log(1 + e)) = n / (n + 2), with n = e (e + 2).
+#define MISH_IS_LINEAR REAL(21)
 REAL real_mish_gate(REAL x)
 {
-    REAL grown = real_exp(x > REAL(20) ? REAL(20) : x), n = grown * (grown + REAL(2));
-    return real_div(n, n + REAL(2));
+    REAL grown = real_exp(real_at_most(x, MISH_IS_LINEAR)), n = grown * (grown + REAL(2));
+    return real_fine_ratio(n, n + REAL(2));
 }
 
 REAL real_mish_slope(REAL x)
 {
-    REAL gate = real_mish_gate(x);
-    return fma(x * (ONE - gate * gate), real_sigmoid(x), gate);
+    x = real_at_most(x, MISH_IS_LINEAR);
+    REAL grown = real_exp(x), n = grown * (grown + REAL(2)), share = real_ratio(ONE, n + REAL(2));
+    return share * fma(x * (REAL(4) * share * grown), grown + ONE, n);
 }
 
 // x / (x^2 + y^2), where the squares may overflow or vanish.
@@ -91,7 +96,7 @@ REAL real_remainder(REAL a, REAL b)
 // The floor of the true quotient, which that of the rounded one may not be.
 REAL real_floor_divide(REAL a, REAL b)
 {
-    REAL left = real_fmod(a, b), whole = round_even(div_exact(a - left, b));
+    REAL left = real_fmod(a, b), whole = real_round(div_exact(a - left, b));
     if (left != ZERO && (left < ZERO) != (b < ZERO))
         whole -= ONE;
     return b == ZERO ? a / b : whole == ZERO ? real_copysign(ZERO, a / b) : whole;

@@ -32,7 +32,7 @@ REAL real_fmod(REAL a, REAL b)
     do {
         // So few places that the rounded quotient is off by less than 1.
         int places = min(place - last_place, REAL_FRACTION - 4);
-        REAL_SIGNED quotient = REAL_SIGNED(round_even(REAL(left) * inverse * REAL_POWER(places)));
+        REAL_SIGNED quotient = REAL_SIGNED(real_round(REAL(left) * inverse * REAL_POWER(places)));
         left = REAL_SIGNED((REAL_WORD(left) << places) - REAL_WORD(quotient) * REAL_WORD(divisor));
         place -= places;
     } while (place > last_place);
@@ -257,9 +257,9 @@ REAL real_lgamma(REAL x)
     REAL logarithm = real_log(size < HALF ? size : REAL_OF(0.25) * size);
     if (size < REAL_OF(1.5)) {
         REAL t = size < HALF ? x : size - ONE;
-        value = fma(t, lgamma_low_fit(t), size < HALF ? -logarithm : ZERO);
+        value = fma(fma(t, t, -t), lgamma_low_fit(t), size < HALF ? -logarithm : ZERO);
     } else if (size < REAL(4)) {
-        value = (size - REAL(2)) * lgamma_high_fit(size - REAL_OF(2.75));
+        value = (size - ONE) * (size - REAL(2)) * lgamma_high_fit(size - REAL_OF(2.75));
     } else {
         // Stirling's formula around log(x / 4), where none of its terms cancel.
         REAL inverse = real_ratio(ONE, size);
@@ -268,8 +268,8 @@ REAL real_lgamma(REAL x)
     }
     if (x <= -HALF) {
         const REAL pi = REAL(2) * REAL_HALF_PI;
-        REAL sine = real_sine(pi * abs(x - round_even(x)), 0);
-        value = x == round_even(x) ? INFINITE : -real_log(sine * size * (ONE / pi)) - value;
+        REAL sine = real_sine(pi * abs(x - real_round(x)), 0);
+        value = x == real_round(x) ? INFINITE : -real_log(sine * size * (ONE / pi)) - value;
     }
     return value;
 }

@@ -32,6 +32,7 @@ EDGES = [
     ),
     0.999,
 ]
+FAR = [sign * x for x in (9, 22, 70, 3e4) for sign in (1, -1)]
 FEW_EDGES = [*SPECIALS, 1, -1, 2, -2, 0.5, -3.5, 3]
 PAIRS = np.array(list(itertools.product(FEW_EDGES, repeat=2))).T
 TRIPLES = np.array(list(itertools.product([0.0, 1.0, -2.0, nan], repeat=3))).T
@@ -44,6 +45,7 @@ def unary(name, low=-4, high=4, *, oracle=None, tolerance=FUNCTION, slope=SLOPE,
     cases = [
         Case("plain", uniform(low, high, 7, 40), *args).only(*FP),
         Case("edges", given(EDGES), *args).only(*FP).forward_only(),
+        Case("far", given(FAR), *args).only(*FP),
         Case("kinks", given([0, 0.5, -0.5, 1, -1, 3, -3, 6]), *args).only(*FP),
     ]
     if others := [each for each in types if each not in FP]:
@@ -126,7 +128,8 @@ SHAPES = [
     Case("bias", normal(600, 136), normal(136)).scaled(25),
     Case("column", normal(136, 600), normal(136, 1)).scaled(25),
     Case("number", normal(7, 40), 3),
-    Case("alpha", normal(7, 40), 3, alpha=2).forward_only(),
+    Case("alpha", normal(7, 40), 3, alpha=2),
+    Case("past-f16", given([-6e4] * 8), given([4e4] * 8), alpha=2).only(*FP),
     Case("many-groups", normal(65537 * 1024 + 3), normal()).only("f16").forward_only().slow(),
 ]
 
@@ -147,6 +150,7 @@ ROWS = [
     unary("tanh", oracle=torch.tanh),
     unary("acosh", 1.1, 9),
     unary("logit", 0, 1, tolerance=near(4)),
+    unary("logit", -0.2, 1.2, tolerance=near(4), args=(2**-14,)),
     *(unary("powi", oracle=torch.pow, args=(n,)) for n in (5, -2, 0)),
     *(unary(name, tolerance=EXACT, slope=None) for name in ("floor", "ceil", "trunc")),
     unary("round", tolerance=EXACT, slope=None),
@@ -197,7 +201,10 @@ ROWS = [
     gated("geglu", F.gelu),
     gated("swiglu", F.silu),
     also(binary("add", tolerance=STEP, slope=near(8), types=(*FP, *INT, *CPX)), *SHAPES),
-    binary("sub", tolerance=STEP, slope=near(8), types=(*FP, *INT, *CPX)),
+    also(
+        binary("sub", tolerance=STEP, slope=near(8), types=(*FP, *INT, *CPX)),
+        Case("alpha", normal(7, 40), normal(40), alpha=4),
+    ),
     binary("mul", tolerance=STEP, slope=near(8), types=(*FP, *INT, *CPX)),
     binary("div", tolerance=ulp(2), slope=SLOPE, types=(*FP, *CPX)),
     binary("pow", positive, slope=SLOPE),

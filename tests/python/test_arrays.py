@@ -124,6 +124,14 @@ def test_any_byte_but_zero_is_true(device):
     assert flags.astype(np.float32).numpy().tolist() == [1, 0, 1]
 
 
+def test_operators_stay_on_the_device(device):
+    array = device.asarray(host := np.float32([[1.5, -2], [300, 0]]))
+    assert_same(abs(array), abs(host))
+    assert_same(array != array.T, host != host.T)
+    assert array[0, 1] == -2
+    assert array.astype(np.int8).numpy().tolist() == [[1, -2], [127, 0]]
+
+
 def test_reading(device):
     array = device.asarray(np.int32([[1, 2], [3, 4]]))
     out = np.zeros((2, 4), np.int32)
@@ -153,15 +161,15 @@ def test_reading(device):
         ("a.transpose(0)", ValueError),
         ("a.reshape(4)", ValueError),
         ("a.imag", TypeError),
-        ("a.astype(np.int8)", NotImplementedError),
+        ("a.astype(np.complex64).astype(np.int8)", ValueError),
         ("a[:] = np.ones(2)", ValueError),
         ("a[:] = device.zeros(3, np.complex64)", ValueError),
         ("a.numpy(np.empty((3, 2), np.float32))", ValueError),
         ("a.numpy(np.empty((2, 3), np.int32))", TypeError),
         ("a.numpy(np.frombuffer(bytes(24), np.float32).reshape(2, 3))", ValueError),
         ("bool(a)", ValueError),
-        ("a[0, 0] == 1", TypeError),
-        ("a != a", TypeError),
+        ("a[0] == [1, 1, 1]", TypeError),
+        ("bool(a != a)", ValueError),
         ("np.abs(a)", TypeError),
         ("pickle.dumps(a)", TypeError),
         ("copy.copy(device)", TypeError),

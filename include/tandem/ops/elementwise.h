@@ -46,7 +46,6 @@ GPU_UNARY_PAIR(acosh);
 GPU_UNARY_PAIR(atanh);
 GPU_UNARY_PAIR(erf);
 GPU_UNARY_PAIR(erfc);
-GPU_UNARY_PAIR(logit);
 
 GPU_UNARY_PAIR(relu);
 GPU_UNARY_PAIR(relu6);
@@ -86,6 +85,9 @@ typedef gpu_status gpu_twice_shaped_backward_op(gpu_stream *stream, const gpu_te
 GPU_API gpu_shaped_op gpu_leaky_relu, gpu_elu, gpu_hardshrink, gpu_softshrink, gpu_powf;
 GPU_API gpu_shaped_backward_op gpu_leaky_relu_backward, gpu_elu_backward, gpu_hardshrink_backward,
     gpu_softshrink_backward;
+/* Its parameter is eps: the input is first clamped to [eps, 1 - eps], unless that is negative. */
+GPU_API gpu_shaped_op gpu_logit;
+GPU_API gpu_shaped_backward_op gpu_logit_backward;
 /* Theirs are (min_val, max_val), (threshold, value) and (beta, threshold), usually (1, 20). */
 GPU_API gpu_twice_shaped_op gpu_hardtanh, gpu_threshold, gpu_softplus;
 GPU_API gpu_twice_shaped_backward_op gpu_hardtanh_backward, gpu_threshold_backward,

@@ -23,6 +23,10 @@ def _rung(dtype: DType) -> int:
     return 3 if is_complex(dtype) else {"b": 0, "i": 1, "u": 1}.get(dtype.kind, 2)
 
 
+def is_float(dtype: DType) -> bool:
+    return _rung(dtype) == 2
+
+
 def _own_type(operand: Operand) -> DType:
     if isinstance(operand, Array):
         return operand.dtype
@@ -51,14 +55,20 @@ def common_type(operands: Sequence[Operand]) -> DType:
 
 
 def promote(
-    *operands: Operand | None, keeps_digits: bool = True
+    *operands: Operand | None, keeps_digits: bool = True, to_float: bool = False
 ) -> tuple[list[Array | None], DType]:
-    """Arrays of the common type. Beside a 16-bit float a number becomes f32, if it `keeps_digits`."""
+    """Arrays of the common type, which for integers is f32 if they go `to_float`.
+
+    Beside a 16-bit float a number becomes f32, if it `keeps_digits`.
+    """
     given = [each for each in operands if each is not None]
     arrays = [each for each in given if isinstance(each, Array)]
-    if len(arrays) == len(given) and all(each.dtype == arrays[0].dtype for each in arrays):
-        return list(operands), arrays[0].dtype  # type: ignore[arg-type]
-    dtype = common_type(given)
+    is_uniform = len(arrays) == len(given) and all(each.dtype == arrays[0].dtype for each in arrays)
+    dtype = arrays[0].dtype if is_uniform else common_type(given)
+    if to_float and _rung(dtype) < 2:
+        dtype = _SINGLE
+    elif is_uniform:
+        return list(operands), dtype  # type: ignore[arg-type]
     device = arrays[0].device if arrays else current_device()
 
     def convert(operand: Operand) -> Array:

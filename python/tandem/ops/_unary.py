@@ -44,7 +44,12 @@ def conj(input: Array, *, out: Array | None = None) -> Array:
 
 @op
 def logit(input: Array, eps: float | None = None, *, out: Array | None = None) -> Array:
-    return _forward("logit", input if eps is None else hardtanh(input, eps, 1 - eps), out=out)
+    return _forward("logit", input, -1.0 if eps is None else eps, out=out)
+
+
+@op
+def logit_backward(grad_output: Array, input: Array, eps: float | None = None) -> Array:
+    return _backward("logit", grad_output, input, -1.0 if eps is None else eps)
 
 
 @op

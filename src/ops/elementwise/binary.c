@@ -8,7 +8,7 @@ static gpu_status run_binary(op_call *call, const char *body, const gpu_tensor *
 {
     GPU_TRY(expect_broadcast(call, input, out));
     GPU_TRY(expect_broadcast(call, other, out));
-    return run_map(call, &(op_job){FORMULA(body, input),
+    return run_map(call, &(op_job){FORMULA(body),
                                    .operands = {OUT(y, out, .raw = raw), IN(a, input, .raw = raw),
                                                 IN(b, other, .raw = raw)}});
 }

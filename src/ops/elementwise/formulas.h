@@ -6,8 +6,6 @@
 
 #include <tandem/ops/elementwise.h>
 
-#include <string.h>
-
 extern const char formulas_text[];
 
 /* The lines of a forward pass for each class of types; NULL where it takes none of them. */
@@ -28,10 +26,8 @@ static inline const char *formula_for(const formula *lines, gpu_dtype dtype)
                                      : lines->whole;
 }
 
-/* The fields of a job for such lines. Functions in f64 are long. */
-#define FORMULA(lines, input)                                                                      \
-    .sources = {MATH_SOURCES, formulas_text}, .body = (lines),                                     \
-    .heavy = dtype_part((input)->dtype) == GPU_F64 && strstr(lines, "real_")
+/* The fields of a job for such lines. */
+#define FORMULA(lines) .sources = {MATH_SOURCES, formulas_text}, .body = (lines)
 
 /* The rule for one of several inputs: the type of `model`, or f32 for a constant beside f16. */
 static inline op_rule operand_type(const gpu_tensor *operand, const gpu_tensor *model)

@@ -25,7 +25,7 @@ static gpu_status forward(const char *function, const char *body, gpu_stream *st
     gpu_tensor halves[2];
     GPU_TRY(halve(&call, input, &axis, out, halves));
     return run_map(&call,
-                   &(op_job){FORMULA(body, input),
+                   &(op_job){FORMULA(body),
                              .operands = {OUT(y, out), IN(a, &halves[0]), IN(x, &halves[1])}});
 }
 
@@ -41,7 +41,7 @@ static gpu_status backward(const char *function, const char *body, gpu_stream *s
     GPU_TRY(halve(&call, input, &axis, grad_output, halves));
     GPU_TRY(halve(&call, grad_input, &axis, grad_output, grads));
     return run_map(
-        &call, &(op_job){FORMULA(body, input),
+        &call, &(op_job){FORMULA(body),
                          .operands = {OUT(da, &grads[0]), OUT(dx, &grads[1]), IN(dy, grad_output),
                                       IN(a, &halves[0]), IN(x, &halves[1])}});
 }

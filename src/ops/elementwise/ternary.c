@@ -28,7 +28,7 @@ static gpu_status forward(ternary_call given, const gpu_tensor *out)
                      inputs[2]));
     for (int i = 0; i < 3; i++)
         GPU_TRY(expect_broadcast(&call, inputs[i].tensor, out));
-    return run_map(&call, &(op_job){FORMULA(given.formulas[0], out),
+    return run_map(&call, &(op_job){FORMULA(given.formulas[0]),
                                     .operands = {OUT(y, out), TERNARY_INPUTS(inputs)},
                                     .scalars = {REAL_SCALAR(value, given.value)}});
 }

@@ -21,7 +21,7 @@ static gpu_status forward(const unary_row *row, gpu_stream *stream, const gpu_te
     if (row->complaint)
         return op_refuse(&call, "%s", row->complaint);
     const char *body = formula_for(&row->lines, input->dtype);
-    return run_map(&call, &(op_job){FORMULA(body, input), .operands = {OUT(y, out), IN(x, input)},
+    return run_map(&call, &(op_job){FORMULA(body), .operands = {OUT(y, out), IN(x, input)},
                                     .scalars = {REAL_SCALAR(p, row->p), REAL_SCALAR(q, row->q)}});
 }
 
@@ -35,7 +35,7 @@ static gpu_status backward(const unary_row *row, gpu_stream *stream, const gpu_t
     GPU_TRY(expect_like(&call, grad_output, input));
     GPU_TRY(expect_like(&call, grad_input, input));
     return run_map(&call,
-                   &(op_job){FORMULA(row->lines.real, input),
+                   &(op_job){FORMULA(row->lines.real),
                              .operands = {OUT(dx, grad_input), IN(dy, grad_output), IN(x, input)},
                              .scalars = {REAL_SCALAR(p, row->p), REAL_SCALAR(q, row->q)}});
 }
@@ -79,10 +79,10 @@ PAIR(sqrt, "real_sqrt(x)", "dy * HALF * real_rsqrt(x)")
 PAIR(rsqrt, "real_rsqrt(x)", "-HALF * dy * real_cube(real_rsqrt(x))")
 FORWARD_OF(exp, (), {Y("real_exp(x)"), .complex = Y("complex_exp(x)")})
 BACKWARD(exp, "dy * real_exp(x)")
-PAIR(exp2, "real_exp2(x)", "dy * real_exp2(x) * LN_2")
+PAIR(exp2, "real_exp2(x)", "dy * real_exp2(x) * REAL_LN_2")
 PAIR(expm1, "real_expm1(x)", "dy * real_exp(x)")
 PAIR(log, "real_log(x)", "real_div(dy, x)")
-PAIR(log2, "real_log2(x)", "real_div(dy * (ONE / LN_2), x)")
+PAIR(log2, "real_log2(x)", "real_div(dy * REAL_LOG2_E, x)")
 PAIR(log10, "real_log10(x)", "real_div(dy * (ONE / LN_10), x)")
 PAIR(log1p, "real_log1p(x)", "real_div(dy, ONE + x)")
 PAIR(sin, "real_sin(x)", "dy * real_cos(x)")
@@ -99,17 +99,18 @@ PAIR(acosh, "real_acosh(x)", "dy * real_rsqrt(abs(x) - ONE) * real_rsqrt(abs(x) 
 PAIR(atanh, "real_atanh(x)", "real_div(dy, (ONE - x) * (ONE + x))")
 PAIR(erf, "real_erf(x)", "dy * TWO_OVER_ROOT_PI * real_exp(-x * x)")
 PAIR(erfc, "real_erfc(x)", "-dy * TWO_OVER_ROOT_PI * real_exp(-x * x)")
-PAIR(logit, "real_logit(x)", "x < ZERO || x > ONE ? NOT_A_NUMBER : real_div(dy, x * (ONE - x))")
+SHAPED(logit, "real_logit(p < ZERO ? x : real_within(x, p, ONE - p))",
+       "x < max(p, ZERO) || x > ONE - max(p, ZERO) ? (p < ZERO ? NOT_A_NUMBER : ZERO) : real_div(dy, x * (ONE - x))", NULL)
 
 FORWARD_OF(neg, (), {Y("-x"), Y("TYPE_x(0ul - uint64_t(x))"), Y("-x")})
 FORWARD_OF(abs, (), {Y("abs(x)"), Y("x < 0 ? TYPE_x(0ul - uint64_t(x)) : x"), Y("real_hypot(x.x, x.y)")}, true)
 FORWARD(sign, "REAL(x > ZERO) - REAL(x < ZERO)")
 FORWARD(cbrt, "real_cbrt(x)")
-FORWARD(floor, "floor(x)")
-FORWARD(ceil, "ceil(x)")
-FORWARD(round, "round_even(x)")
-FORWARD(trunc, "trunc(x)")
-FORWARD(frac, "isinf(x) ? NOT_A_NUMBER : x - trunc(x)")
+FORWARD(floor, "real_floor(x)")
+FORWARD(ceil, "-real_floor(-x)")
+FORWARD(round, "real_round(x)")
+FORWARD(trunc, "real_trunc(x)")
+FORWARD(frac, "isinf(x) ? NOT_A_NUMBER : x - real_trunc(x)")
 FORWARD(lgamma, "real_lgamma(x)")
 FORWARD(step, "REAL(x > ZERO)")
 FORWARD_OF(powf, (, double parameter), {Y("real_pow(x, p)")}, .p = parameter)
@@ -119,14 +120,14 @@ OF_COMPLEX(imag, "x.y", true)
 OF_COMPLEX(angle, "real_atan2(x.y, x.x)", true)
 
 PAIR(relu, "x <= ZERO ? ZERO : x", "x <= ZERO ? ZERO : dy")
-PAIR(relu6, "bounded(x, ZERO, REAL(6))", "x <= ZERO || x >= REAL(6) ? ZERO : dy")
+PAIR(relu6, "real_within(x, ZERO, REAL(6))", "x <= ZERO || x >= REAL(6) ? ZERO : dy")
 PAIR(selu, "SELU_SCALE * real_elu(x, SELU_ALPHA)", "dy * SELU_SCALE * real_elu_slope(x, SELU_ALPHA)")
 PAIR(gelu, "x * real_normal_cdf(x)", "dy * real_gelu_slope(x)")
 PAIR(gelu_tanh, "x * real_sigmoid(gelu_tanh_logit(x))", "dy * real_gelu_tanh_slope(x)")
 PAIR(silu, "x * real_sigmoid(x)", "dy * real_silu_slope(x)")
 PAIR(mish, "x * real_mish_gate(x)", "dy * real_mish_slope(x)")
 PAIR(sigmoid, "real_sigmoid(x)", "dy * real_sigmoid_slope(x)")
-PAIR(tanhshrink, "x - real_tanh(x)", "dy * square(real_tanh(x))")
+PAIR(tanhshrink, "real_tanhshrink(x)", "dy * square(real_tanh(x))")
 PAIR(hardswish, "x * hard_sigmoid(x)", "x <= REAL(-3) ? ZERO : x < REAL(3) ? dy * (x * (ONE / REAL(3)) + HALF) : dy")
 PAIR(hardsigmoid, "hard_sigmoid(x)", "abs(x) < REAL(3) ? dy * (ONE / REAL(6)) : ZERO")
 FORWARD(softsign, "real_div(x, ONE + abs(x))")
@@ -135,7 +136,7 @@ SHAPED(elu, "real_elu(x, p)", "dy * real_elu_slope(x, p)", NULL)
 SHAPED(hardshrink, "abs(x) <= p ? ZERO : x", "abs(x) <= p ? ZERO : dy", NULL)
 SHAPED(softshrink, "abs(x) <= p ? ZERO : x > ZERO ? x - p : x + p", "abs(x) <= p ? ZERO : dy",
        parameter < 0 ? "lambda is negative" : NULL)
-TWICE_SHAPED(hardtanh, "bounded(x, p, q)", "x <= p || x >= q ? ZERO : dy",
+TWICE_SHAPED(hardtanh, "real_within(x, p, q)", "x <= p || x >= q ? ZERO : dy",
              first > second ? "min_val is above max_val" : NULL)
 TWICE_SHAPED(threshold, "x <= p ? q : x", "x <= p ? ZERO : dy", NULL)
 TWICE_SHAPED(softplus, "x * p > q ? x : real_softplus(x * p) * (ONE / p)", "x * p > q ? dy : dy * real_sigmoid(x * p)", NULL)
