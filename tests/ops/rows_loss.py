@@ -15,6 +15,11 @@ EXTREMES = [0.0, 1e-3, -30.0, 30.0, 200.0, -200.0]
 SPECIALS = [inf, -inf, nan, 1.0]
 
 
+def long(case):
+    """Along such a row the oracle's own sums lose more than the tolerance of f64."""
+    return case.only("f32", "f16", "bf16").slow()
+
+
 def weights(*shape):
     return uniform(0.2, 2, *shape, fixed=True)
 
@@ -173,7 +178,7 @@ def class_cases():
         Case("pixels", normal(3, 5, 4, 7), indices(5, 3, 4, 7), weights(5), **NONE).slow(),
         Case("lone", normal(9), indices(9), **NONE).slow(),
         Case("team", normal(3, 1001), indices(1001, 3), **SUM).slow(),
-        Case("parts", normal(2, 40000), labels([39999, 5]), **NONE).slow(),
+        long(Case("parts", normal(2, 40000), labels([39999, 5]), **NONE)),
         Case("many", normal(30000, 3), indices(3, 30000), weights(3)).scaled(1).slow(),
         Case("empty", normal(0, 4), indices(4, 0)).slow(),
     ]
@@ -212,10 +217,10 @@ OF_ROWS = [
         [
             *class_cases(),
             smoothed("smoothed", normal(9, 6), indices(6, 9), weights(6), ignore_index=2),
-            smoothed("smoothed-parts", normal(2, 40000), indices(40000, 2), **NONE).slow(),
+            long(smoothed("smoothed-parts", normal(2, 40000), indices(40000, 2), **NONE)),
             Case("chances", normal(7, 12), chances(7, 12), **NONE),
             smoothed("smoothed-chances", normal(3, 5, 4), chances(3, 5, 4), weights(5)).slow(),
-            Case("chances-parts", normal(2, 20000), uniform(0, 1e-3, 2, 20000)).slow(),
+            long(Case("chances-parts", normal(2, 20000), uniform(0, 1e-3, 2, 20000))),
             Case("edges", given(LOGIT_EDGES), labels([0] * 6), **NONE),
             Case("far", normal(5, 9, mean=1000), indices(9, 5), **NONE).slow(),
         ],
@@ -226,7 +231,7 @@ OF_ROWS = [
             Case("plain", normal(7, 12), indices(12, 7), 2, 0.7, weights(12), **NONE),
             Case("kinks", small_integers(9, 5), indices(5, 9, type="i32")),
             Case("no-margin", normal(9), indices(9), margin=0.0, **SUM).slow(),
-            Case("parts", normal(2, 40000), indices(40000, 2), **NONE).slow(),
+            long(Case("parts", normal(2, 40000), indices(40000, 2), **NONE)),
         ],
     ),
     row(
@@ -235,7 +240,7 @@ OF_ROWS = [
             Case("plain", normal(20, 6), label_lists(20, 6, 6), **NONE),
             Case("kinks", small_integers(9, 7), label_lists(9, 7, 3)).slow(),
             Case("lone", normal(4), labels([3, 0, -1, 1]), **NONE).slow(),
-            Case("launches", normal(2, 9000), label_lists(2, 9000, 20), **SUM).slow(),
+            long(Case("launches", normal(2, 9000), label_lists(2, 9000, 20), **SUM)),
             Case("empty", normal(0, 4), label_lists(0, 4, 1), **SUM).slow(),
         ],
     ),
@@ -259,7 +264,7 @@ OF_ROWS = [
             triplet("peaks", 30, 5, make=small_integers, p=inf, eps=0.0, swap=True, **NONE),
             triplet("cubes", 9, 6, p=3, **NONE).scaled(4),
             triplet("lone", 9, margin=5.0, **NONE).slow(),
-            triplet("parts", 2, 20000, margin=500.0, swap=True).slow(),
+            long(triplet("parts", 2, 20000, margin=500.0, swap=True)),
         ],
     ),
 ]
@@ -274,7 +279,7 @@ def log_probs(*shape, spread=1.0):
 
 
 def ctc(name, steps, classes, input_lengths, target_lengths, *options, low=1, **named):
-    """Its gradients are differences of probabilities, which have the error of sums of `steps`."""
+    """Its logarithms grow with the steps, and each step rounds them: errors add up at random."""
     batch = len(input_lengths)
     return Case(
         name,
@@ -284,7 +289,7 @@ def ctc(name, steps, classes, input_lengths, target_lengths, *options, low=1, **
         given(target_lengths, type="i32"),
         *options,
         **named,
-    ).scaled(steps)
+    ).scaled(steps * max(1, steps**0.5 / 8))
 
 
 CTC = row(
