@@ -38,7 +38,10 @@ void main()
     }
     UNROLL for (int item = 0; item < ITEMS; item++) {
         LOCATE(item)
-        if (is_inside) {
+#ifndef EVERY_THREAD
+        if (is_inside)
+#endif
+        {
             UNPACK(item, 0)
             $PER_PACK
             UNROLL for (int lane = 0; lane < WIDTH; lane++) {

@@ -113,7 +113,9 @@ typedef struct op_job {
     bool reversed;   /* For a scan. */
 } op_job;
 
-/* Runs the lines once for each element. They must not `return`. */
+/* Runs the lines once for each element. They must not `return`. A job with no OUT or UPDATE may
+ * define EVERY_THREAD, so as to use subgroups: its lines then also run where `is_inside` is false.
+ */
 gpu_status run_map(op_call *call, const op_job *job);
 
 /* Runs the lines once for each row, in every thread that shares it. Their folds must not be within
@@ -122,6 +124,10 @@ gpu_status run_rows(op_call *call, const op_job *job);
 
 /* The same for lines with one SCAN(), which goes through a row in row-major order. */
 gpu_status run_scan(op_call *call, const op_job *job);
+
+/* Runs the lines as they are in `groups` groups of GROUP_THREADS: `threads`, a power of two, or
+ * fewer if the device needs. Every operand is a TABLE. */
+gpu_status run_groups(op_call *call, const op_job *job, int64_t groups, int threads);
 
 /* An output that is a formula of a job's operands, summed over the axes where it broadcasts. */
 typedef struct summed_output {
