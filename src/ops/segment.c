@@ -67,14 +67,13 @@ static gpu_status differentiate(op_call *call, const segment_call *given)
     op_job job = {.sources = {segment_text},
                   .operands = {OUT(dx, dx), IN(id, &ids), OF_SEGMENT(dy, dy)},
                   .scalars = {I64_SCALAR(count, dy->shape[0])}};
-    job_operand *more = job.operands + 3;
     gpu_tensor views[2];
     if (given->fold == FOLD_MEAN) {
         for (int i = 0; i < 2; i++)
             views[i] = view_along(VIEW(view_slice(&runs.starts, 0, i, dy->shape[0], 1)), dx->rank, 0);
         job.kernel = "mean_backward";
-        more[0] = (job_operand)OF_SEGMENT(start, &views[0]);
-        more[1] = (job_operand)OF_SEGMENT(end, &views[1]);
+        job_add(&job, (job_operand)OF_SEGMENT(start, &views[0]));
+        job_add(&job, (job_operand)OF_SEGMENT(end, &views[1]));
         return run_map(call, &job);
     }
     views[0] = scratch_like(call, index_dtype(dx->shape[0]), dy);
@@ -84,14 +83,14 @@ static gpu_status differentiate(op_call *call, const segment_call *given)
         again.fold = FOLD_NONZERO_PROD;
         again.out = &views[1];
         job.kernel = "prod_backward";
-        more[0] = (job_operand)OF_SEGMENT(zeros, &views[0]);
-        more[1] = (job_operand)OF_SEGMENT(product, &views[1]);
-        more[2] = (job_operand)IN(x, given->data);
+        job_add(&job, (job_operand)OF_SEGMENT(zeros, &views[0]));
+        job_add(&job, (job_operand)OF_SEGMENT(product, &views[1]));
+        job_add(&job, (job_operand)IN(x, given->data));
     } else {
         views[1] = view_positions(dx, 1);
         job.kernel = "extreme_backward";
-        more[0] = (job_operand)OF_SEGMENT(winner, &views[0]);
-        more[1] = (job_operand)POSITION(row, &views[1]);
+        job_add(&job, (job_operand)OF_SEGMENT(winner, &views[0]));
+        job_add(&job, (job_operand)POSITION(row, &views[1]));
     }
     GPU_TRY(reduce_runs(call, &runs, again));
     return run_map(call, &job);

@@ -12,11 +12,11 @@
 
 #define MAX_OPERANDS 14
 #define MAX_SCALARS 10
-#define MAX_SOURCES 6
+#define MAX_SOURCES 8
 
 /* The texts of the real_ functions, such as real_exp() and real_log1p(), for `op_job.sources`. */
-extern const char special_text[];
-#define MATH_SOURCES special_text
+extern const char fits_text[], exponentials_text[], special_text[];
+#define MATH_SOURCES fits_text, exponentials_text, special_text
 
 typedef enum operand_role {
     ROLE_READ = 1,
@@ -113,9 +113,17 @@ typedef struct op_job {
     bool reversed;   /* For a scan. */
 } op_job;
 
+/* Gives the job one more operand. */
+static inline void job_add(op_job *job, job_operand added)
+{
+    job_operand *next = job->operands;
+    while (next->name)
+        next++;
+    *next = added;
+}
+
 /* Runs the lines once for each element. They must not `return`. A job with no OUT or UPDATE may
- * define EVERY_THREAD, so as to use subgroups: its lines then also run where `is_inside` is false.
- */
+ * define EVERY_THREAD, to use subgroups: its lines then also run where `is_inside` is false. */
 gpu_status run_map(op_call *call, const op_job *job);
 
 /* Runs the lines once for each row, in every thread that shares it. Their folds must not be within
@@ -125,9 +133,11 @@ gpu_status run_rows(op_call *call, const op_job *job);
 /* The same for lines with one SCAN(), which goes through a row in row-major order. */
 gpu_status run_scan(op_call *call, const op_job *job);
 
-/* Runs the lines as they are in `groups` groups of GROUP_THREADS: `threads`, a power of two, or
- * fewer if the device needs. Every operand is a TABLE. */
-gpu_status run_groups(op_call *call, const op_job *job, int64_t groups, int threads);
+/* Runs the lines once in each thread of a grid of groups, where they may use barrier(). All the
+ * operands are tables, and `threads` is at most most_group_threads(), a power of two. */
+gpu_status run_groups(op_call *call, const op_job *job, uint32_t threads, uint64_t groups_x,
+                      uint64_t groups_y);
+uint32_t most_group_threads(const op_call *call);
 
 /* An output that is a formula of a job's operands, summed over the axes where it broadcasts. */
 typedef struct summed_output {

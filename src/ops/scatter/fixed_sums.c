@@ -95,7 +95,7 @@ static bool plan_tiles(const gpu_device *device, const scatter_job *job, tiling 
 static gpu_status sum_in_tiles(op_call *call, const scatter_job *job, const tiling *plan)
 {
     int64_t longest = MAX(plan->source.shape[1], plan->tile);
-    int threads = 1 << bits_to_count(MIN(longest, LARGEST_TILE) / TILE_ITEMS);
+    uint32_t threads = 1u << bits_to_count(MIN(longest, LARGEST_TILE) / TILE_ITEMS);
     char defines[64];
     snprintf(defines, sizeof defines, "TILE=%d TILE_ITEMS=%d ADDS=%d", plan->tile, TILE_ITEMS,
              job->adds);
@@ -107,7 +107,8 @@ static gpu_status sum_in_tiles(op_call *call, const scatter_job *job, const tili
                     .scalars = {RANGE_SCALARS(job), INDEX_SCALAR(term_bits, term_bits(job)),
                                 INDEX_SCALAR(tiles, plan->tiles)},
                     .reports_indices = true};
-    return run_groups(call, &tiled, plan->out.shape[0] * plan->tiles, MAX(threads, 64));
+    return run_groups(call, &tiled, MIN(MAX(threads, 64), most_group_threads(call)),
+ (uint64_t)(plan->out.shape[0] * plan->tiles), 1);
 }
 
 /* What each output has in scratch, and the greatest finite term of all. */
