@@ -128,7 +128,8 @@ KERNEL(clear_some)
 KERNEL(add_coarse)
 {
     CHECK_INDEX(index)
-    bool counts = is_inside && IS_IN_RANGE(index), is_coarse = IS_COARSE;
+    bool counts = is_inside && uint64_t(int64_t(index)) - uint64_t(band_start) < uint64_t(band_length);
+    bool is_coarse = IS_COARSE;
     INDEX place = counts ? INDEX(index) : INDEX(0);
     if (counts && !is_coarse) {
         atomic_max_u32(tops_address, tops_index(line, place), exponent_of(x));

@@ -52,6 +52,7 @@ ROWS = [
             Case("max-edges", given([[0, 1, 2]], type="i64"), EDGES, mode="max"),
         ],
         near(4),
-        near(4),
+        # A thread adds up to 62 rows in turn. Those of one bag are equal, and so round alike.
+        near(16),
     ),
 ]

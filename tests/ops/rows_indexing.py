@@ -9,9 +9,7 @@ from tandem import ops
 
 def spread(index, shape):
     """With a stride of 0 on each axis of length 1."""
-    if torch.is_tensor(index):
-        return index.expand(shape)
-    return index._view(index._layout.broadcast(shape))
+    return index.expand(shape) if torch.is_tensor(index) else index.broadcast_to(shape)
 
 
 def scatter_add(input, dim, index, src, *, whole_rows=False):

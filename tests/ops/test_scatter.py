@@ -157,6 +157,14 @@ def test_scatter_add_in_place(device):
 
 
 @pytest.mark.slow
+def test_sums_that_are_made_in_bands():
+    length = 2**22 + 3
+    index = np.random.default_rng(3).integers(0, length, length, np.int32)
+    got = ops.scatter_add(np.zeros(length, np.float32), 0, index, np.ones(length, np.float32))
+    assert np.array_equal(got, np.bincount(index, minlength=length))
+
+
+@pytest.mark.slow
 def test_more_lines_than_one_launch_has_groups():
     generator = np.random.default_rng(2)
     index = generator.integers(0, 240, (66000, 16), np.int32)

@@ -10,6 +10,7 @@ from ._call import choice, integer, new, run
 from ._indexing import refuse_options
 from ._register import op
 
+_NO_PADDING = -1
 _MODES = {"sum": abi.GPU_BAG_SUM, "mean": abi.GPU_BAG_MEAN, "max": abi.GPU_BAG_MAX}
 
 
@@ -17,7 +18,7 @@ def _padding_row(name: str, weight: Array, padding_idx: int | None) -> int:
     if weight.ndim != 2:
         raise ValueError(f"{name}: weight has the shape {weight.shape}; it must have 2 axes")
     if padding_idx is None:
-        return abi.GPU_NO_PADDING
+        return _NO_PADDING
     row, rows = integer(padding_idx, "padding_idx", 64), len(weight)
     if not -rows <= row < rows:
         raise ValueError(f"{name}: padding_idx is {row}, and weight has {rows} rows")

@@ -16,6 +16,10 @@
 #define ENOUGH_LINES 256
 /* With this many outputs to a term, it is cheaper to visit only those that get one. */
 #define SPARSE_RATIO 16
+/* An atomic that misses the cache costs as much as reading the terms a few times. So sums that span
+ * more than a large cache are made in bands of the axis, each with a pass over all terms. */
+#define BAND_BYTES (32 * MIB)
+#define MOST_BANDS 4
 
 extern const char tiled_sums_text[];
 
@@ -114,6 +118,7 @@ static gpu_status sum_in_tiles(op_call *call, const scatter_job *job, const tili
 /* What each output has in scratch, and the greatest finite term of all. */
 typedef struct accumulators {
     gpu_tensor coarse, fine, tops, largest;
+    int64_t band_start, band_length; /* The indices whose coarse sums are being made. */
 } accumulators;
 
 /* A map over the terms. It loads an index only when it asks for it, unless it `holds_index`. */
@@ -137,8 +142,22 @@ static gpu_status visit_terms(op_call *call, const scatter_job *job, const accum
                                TABLE(coarse, VIEW(view_lines(job, &sums->coarse))),
                                TABLE(fine, VIEW(view_lines(job, &sums->fine))),
                                TABLE(tops, VIEW(view_lines(job, &sums->tops)))},
-                  .scalars = {RANGE_SCALARS(job), INDEX_SCALAR(term_bits, term_bits(job))},
+                  .scalars = {RANGE_SCALARS(job), INDEX_SCALAR(term_bits, term_bits(job)),
+ INDEX_SCALAR(band_start, sums->band_start), INDEX_SCALAR(band_length, sums->band_length)},
                   .reports_indices = true});
+}
+
+static gpu_status add_coarse(op_call *call, const scatter_job *job, accumulators sums)
+{
+    int64_t length = job->out.shape[job->axis];
+    uint64_t reached = MIN((uint64_t)(length * sums.coarse.strides[job->axis]), tensor_count(&job->source));
+    uint64_t bands = ceil_div(reached, BAND_BYTES / sizeof(int64_t));
+    int64_t widest = (int64_t)ceil_div((uint64_t)length, bands > MOST_BANDS ? 1 : MAX(bands, 1));
+    for (; sums.band_start < length; sums.band_start += widest) {
+        sums.band_length = MIN(widest, length - sums.band_start);
+        GPU_TRY(visit_terms(call, job, &sums, "add_coarse", true));
+    }
+    return GPU_OK;
 }
 
 static gpu_status finish_all(op_call *call, const scatter_job *job, const accumulators *sums)
@@ -175,7 +194,7 @@ static gpu_status sum_in_scratch(op_call *call, const scatter_job *job, bool is_
     else
         GPU_TRY(run_map(call, &(op_job){.body = "", .operands = {OUT(coarse, &sums.coarse),
                                                                  OUT(top, &sums.tops)}}));
-    GPU_TRY(visit_terms(call, job, &sums, "add_coarse", true));
+    GPU_TRY(add_coarse(call, job, sums));
     GPU_TRY(visit_terms(call, job, &sums, "add_fine", false));
     return is_sparse ? visit_terms(call, job, &sums, "finish_some", true)
                      : finish_all(call, job, &sums);
