@@ -5,6 +5,8 @@
 #define MOST_THREADS 256
 #define BITONIC_ITEMS 16
 #define MOST_RADIX_ITEMS 16
+/* A software device takes seconds to compile so many, and gains nothing by them. */
+#define SOFTWARE_RADIX_ITEMS 4
 #define MOST_TEAMS 8
 /* Leaves a thread of the radix sort some 80 registers, for its keys, places and ranks. */
 #define RESIDENT_GROUPS 3
@@ -123,7 +125,8 @@ static sort_kernel radix_kernel(const op_call *call, const sort_pass *pass, bool
     int threads = teams * team, place = (int)gpu_dtype_size(place_dtype(call, pass->source));
     int key = MAX((int)gpu_dtype_size(pass->order->dtype), word);
     room -= (teams * RADIX + threads) * word + RADIX * place;
-    int items = MIN(room / (threads * (key + place)), MOST_RADIX_ITEMS);
+    bool is_software = device->info.kind == GPU_DEVICE_SOFTWARE;
+    int items = MIN(room / (threads * (key + place)), is_software ? SOFTWARE_RADIX_ITEMS : MOST_RADIX_ITEMS);
 
     uint64_t tiles = ceil_div((uint64_t)row_length(pass->source), (uint64_t)threads * items);
     sort_kernel kernel = {.text = sort_radix_text,
