@@ -50,6 +50,7 @@ void main()
 // subgroup. The tile is then put in order in shared memory, so that each run is stored together.
 #define TEAMS (THREADS / TEAM)
 #define OWN_DIGITS (RADIX / THREADS)
+#define FOR_OWN_DIGITS for (int digit = thread * OWN_DIGITS; digit < (thread + 1) * OWN_DIGITS; digit++)
 #if SUBGROUP_LANES >= TEAM
 #define LANES TEAM
 #else
@@ -119,7 +120,7 @@ void main()
     int team = thread / TEAM, member = thread & (TEAM - 1), own = team * TEAM * ITEMS + member;
     FIND_TILE
     LOAD_TILE(own, TEAM)
-    PLACE places[ITEMS], run_starts[OWN_DIGITS];
+    PLACE places[ITEMS];
     gpu_address carried =
         ADVANCED(params.places, row * params.row_length + first + uint(own), PLACE_BYTES);
     UNROLL for (int item = 0; item < ITEMS; item++) {
@@ -127,25 +128,26 @@ void main()
         if (CARRIES != 0 && own + item * TEAM < present)
             places[item] = load_place(carried, uint64_t(uint(item * TEAM)));
     }
-    UNROLL for (int each = 0; each < OWN_DIGITS; each++)
-        run_starts[each] = load_place(params.counts, COUNT_INDEX(thread * OWN_DIGITS + each));
-    for (int cell = thread; cell < TEAMS * RADIX; cell += THREADS)
-        counts[cell] = 0u;
+    FOR_OWN_DIGITS {
+        UNROLL for (int other = 0; other < TEAMS; other++)
+            counts[other * RADIX + digit] = 0u;
+        moves[digit] = load_place(params.counts, COUNT_INDEX(digit));
+    }
 
     // What is past the row's end has the last digit, and so stays behind everything else. A ticket
     // is a rank above a digit.
-#define OWN_DIGIT(item) (own + (item) * TEAM < present ? DIGIT(loaded[item]) : RADIX - 1)
+#define DIGIT_OF_ITEM(item) (own + (item) * TEAM < present ? DIGIT(loaded[item]) : RADIX - 1)
     uint tickets[ITEMS];
 #if LANES > 1
     barrier();
     UNROLL for (int item = 0; item < ITEMS; item++) {
-        int digit = OWN_DIGIT(item);
+        int digit = DIGIT_OF_ITEM(item);
         tickets[item] = rank_in_team(digit, team, member) << 8 | uint(digit);
     }
     barrier();
 #else
     UNROLL for (int item = 0; item < ITEMS; item++)
-        staged[own + item * TEAM] = KEY(uint(OWN_DIGIT(item)));
+        staged[own + item * TEAM] = KEY(uint(DIGIT_OF_ITEM(item)));
     barrier();
     for (int slot = own; member == 0 && slot < own + TEAM * ITEMS; slot++) {
         int cell = team * RADIX + int(staged[slot]);
@@ -159,14 +161,13 @@ void main()
 
     // Each count gives way to the slot at which the team's elements of that digit begin.
     uint total = 0u;
-    UNROLL for (int each = 0; each < OWN_DIGITS; each++) {
+    FOR_OWN_DIGITS {
         UNROLL for (int other = 0; other < TEAMS; other++)
-            total += counts[other * RADIX + thread * OWN_DIGITS + each];
+            total += counts[other * RADIX + digit];
     }
     uint next = sum_of_earlier_threads(total, thread);
-    UNROLL for (int each = 0; each < OWN_DIGITS; each++) {
-        int digit = thread * OWN_DIGITS + each;
-        moves[digit] = run_starts[each] - PLACE(next);
+    FOR_OWN_DIGITS {
+        moves[digit] -= PLACE(next);
         UNROLL for (int other = 0; other < TEAMS; other++) {
             uint count = counts[other * RADIX + digit];
             counts[other * RADIX + digit] = next;
