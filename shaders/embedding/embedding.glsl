@@ -2,7 +2,6 @@
 
 KERNEL(find_bag_starts)
 {
-#if HAS_offsets
     int64_t offset = int64_t(places);
     if (bag < offsets_length0) {
         offset = int64_t(offsets_at(bag));
@@ -11,9 +10,11 @@ KERNEL(find_bag_starts)
             REPORT_INDEX(offset);
     }
     start = TYPE_start(min(max(offset, 0l), int64_t(places)));
-#else
+}
+
+KERNEL(space_bags_evenly)
+{
     start = TYPE_start(bag * bag_size);
-#endif
 }
 
 // A place that is in no bag gets the number after the last.

@@ -46,18 +46,20 @@
 #define RESULT(state) (state.whole < 0 ? ZERO : ORIENTED(state.first))
 #endif
 
+#define PASTE(table, suffix) table##suffix
 #define FOR_LANES UNROLL for (int lane = 0; lane < PACK; lane++)
 #define FOR_BATCH UNROLL for (int item = 0; item < BATCH; item++)
 
 // A PACKED holds a thread's columns of a row, still encoded so that nothing waits for its load.
 #if PACK == 1
 #define PACKED REAL
-#define LOAD_PACK(table, row) table##_at(row, pack)
-#define STORE_PACK(table, row, lanes) table##_put(row, pack, lanes[0])
+#define LOAD_PACK(table, row) PASTE(table, _at)(row, pack)
+#define STORE_PACK(table, row, lanes) PASTE(table, _put)(row, pack, lanes[0])
 #define lane_of(columns, lane) (columns)
 #else
 #define PACKED uvec4
-#define PACK_ADDRESS(table, row) ADDRESS(table##_address, table##_index(row, pack * PACK), 16 / PACK)
+#define PACK_ADDRESS(table, row) \
+    ADDRESS(PASTE(table, _address), PASTE(table, _index)(row, pack * PACK), 16 / PACK)
 #define LOAD_PACK(table, row) load_u32x4(PACK_ADDRESS(table, row), 0ul)
 #if PACK == 4
 #define WORD(lanes, word) ENCODE(lanes[word])
@@ -76,27 +78,25 @@ float lane_of(uvec4 words, int lane)
 }
 #endif
 
-#if HAS_rows
-#define ROW_AT(place) rows_at(place)
-#else
-#define ROW_AT(place) (place)
-#endif
+// What stands in for an absent table.
 #if HAS_source
 #define IS_A_ROW(row) (uint64_t(row) < uint64_t(source_length0))
-#define LOAD_SOURCE(row) LOAD_PACK(source, row)
 #else
 #define IS_A_ROW(row) true
-#define LOAD_SOURCE(row) ONE
+#define source_at(row, column) ONE
 #endif
-#if HAS_factors
-#define FACTOR_AT(row) factors_at(row)
-#else
-#define FACTOR_AT(row) ONE
+#if HAS_rows == 0
+#define rows_at(place) (place)
 #endif
-#if HAS_wholes
-#define WHOLE_AT(chunk, lane) INDEX(wholes_at(chunk, lane, pack))
-#else
-#define WHOLE_AT(chunk, lane) INDEX(0)
+#if HAS_factors == 0
+#define factors_at(row) ONE
+#endif
+#if HAS_wholes == 0
+#define wholes_at(chunk, lane, pack) 0
+#define wholes_put(chunk, lane, pack, whole) {}
+#endif
+#if HAS_notes == 0
+#define notes_put(run, column, note) {}
 #endif
 
 // So many parts of a level from `first` on, with a gap after the `head` first of them.
@@ -127,15 +127,15 @@ stretch ragged_ends(INOUT(INDEX) from, INOUT(INDEX) to)
         PACKED columns[BATCH]; \
         REAL factor[BATCH]; \
         FOR_BATCH { \
-            listed[item] = int64_t(ROW_AT(part_of(parts, min(done + item, parts.count - 1)))); \
+            listed[item] = int64_t(rows_at(part_of(parts, min(done + item, parts.count - 1)))); \
         } \
         FOR_BATCH { \
             counts[item] = done + item < parts.count && (skipped < 0 || listed[item] != int64_t(skipped)); \
             columns[item] = PACKED(0); \
             factor[item] = ONE; \
             if (counts[item] && IS_A_ROW(listed[item])) { \
-                columns[item] = LOAD_SOURCE(listed[item]); \
-                factor[item] = FACTOR_AT(listed[item]); \
+                columns[item] = LOAD_PACK(source, listed[item]); \
+                factor[item] = factors_at(listed[item]); \
             } \
         } \
         FOR_BATCH { \
@@ -156,7 +156,8 @@ stretch ragged_ends(INOUT(INDEX) from, INOUT(INDEX) to)
         UNROLL for (int item = 0; item < CHUNK_BATCH; item++) { \
             INDEX chunk = level_start + part_of(parts, min(done + item, parts.count - 1)); \
             FOR_LANES { \
-                held[item * PACK + lane] = fold_of(values_at(chunk, lane, pack), ZERO, WHOLE_AT(chunk, lane)); \
+                held[item * PACK + lane] = \
+                    fold_of(values_at(chunk, lane, pack), ZERO, INDEX(wholes_at(chunk, lane, pack))); \
             } \
         } \
         UNROLL for (int item = 0; item < CHUNK_BATCH; item++) { \
@@ -190,9 +191,7 @@ KERNEL(reduce_chunks)
         }
         FOR_LANES {
             values_put(own_start + unit, lane, pack, totals[lane].first);
-#if HAS_wholes
             wholes_put(own_start + unit, lane, pack, TYPE_wholes(totals[lane].whole));
-#endif
         }
     }
 }
@@ -221,15 +220,13 @@ KERNEL(reduce_runs)
 #endif
         STORE_PACK(result, unit, results);
 #endif
-#if HAS_notes
         FOR_LANES {
             int64_t note = int64_t(totals[lane].whole);
 #ifndef FOLDS_NONZERO_PROD
             // Keys that are out of order leave chunks unmade, and so any number here.
-            note = uint64_t(note) < uint64_t(places) ? int64_t(ROW_AT(note)) : -1l;
+            note = uint64_t(note) < uint64_t(places) ? int64_t(rows_at(note)) : -1l;
 #endif
             notes_put(unit, pack * PACK + lane, TYPE_notes(note));
         }
-#endif
     }
 }

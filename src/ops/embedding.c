@@ -96,7 +96,7 @@ static gpu_status list_bags(op_call *call, const bag_call *bags, run_list *runs)
     GPU_TRY(flatten_to_vector(call, bags->input, &runs->rows));
     GPU_TRY(run_map(
         call, &(op_job){.sources = {embedding_text},
-                        .kernel = "find_bag_starts",
+                        .kernel = bags->offsets ? "find_bag_starts" : "space_bags_evenly",
                         .operands = {OUT(start, &runs->starts),
                                      POSITION(bag, VIEW(view_range(count + 1))),
                                      TABLE(offsets, bags->offsets)},
