@@ -118,6 +118,7 @@ void main()
     store_f64x2(params.memory, 2ul, dvec2(tenth, 2.0lf) * 2.0lf);
     EXPECT(f64_bits(tenth) == 0x3fb999999999999aul && load_f64(params.memory, 5ul) == 4.0lf);
     EXPECT(f32_bits(float(tenth)) == 0x3dcccccdu && round_even(2.5lf * double(one)) == 2.0lf);
+    EXPECT(round_even(-3.5lf * double(one)) == -4.0lf);
     EXPECT(isnan(max_nan(tenth, double(nan))) && isnan(double(params.infinity) * double(params.zero)));
 #endif
     // This one is meant to fail, which shows that the kernel ran and that failures are seen.

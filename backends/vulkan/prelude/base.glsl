@@ -86,7 +86,7 @@ TANDEM_DEFINE_FIXED(f32x2, vec2, 8)
 uint f32_bits(float value) { return floatBitsToUint(value); }
 float f32_from_bits(uint bits) { return uintBitsToFloat(bits); }
 uint bit_count(uint bits) { return uint(bitCount(bits)); }
-#define round_even roundEven
+float round_even(float value) { return roundEven(value); }
 float rough_exp2(float x) { return exp2(x); }
 float rough_log2(float x) { return log2(x); }
 float rough_div(float a, float b) { return a / b; }
@@ -104,6 +104,12 @@ TANDEM_DEFINE_FIXED(f64, double, 8)
 TANDEM_DEFINE_FIXED(f64x2, dvec2, 16)
 uint64_t f64_bits(double value) { return doubleBitsToUint64(value); }
 double f64_from_bits(uint64_t bits) { return uint64BitsToDouble(bits); }
+// Some lavapipes round a double's ties towards zero. Half of a tie is none.
+double round_even(double value)
+{
+    double nearest = roundEven(value);
+    return abs(value - nearest) == 0.5lf ? 2.0lf * roundEven(0.5lf * value) : nearest;
+}
 #endif
 
 #if HAS_SUBGROUPS
