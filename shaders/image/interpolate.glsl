@@ -46,7 +46,8 @@ KERNEL(interpolate)
     Taps down = taps_of(row, ratio_y, x_length2), along = taps_of(column, ratio_x, x_length3);
     EACH_CHANNEL values[k] = BLEND(n, CHANNEL);
 #else
-    INDEX down = nearest_to(row, ratio_y, x_length2), along = nearest_to(column, ratio_x, x_length3);
+    INDEX down = nearest_to(row, ratio_y, x_length2);
+    INDEX along = nearest_to(column, ratio_x, x_length3);
     EACH_CHANNEL values[k] = x_at(n, CHANNEL, down, along);
 #endif
     EACH_CHANNEL if (CHANNEL_EXISTS) y_put(n, CHANNEL, row, column, values[k]);
@@ -62,8 +63,10 @@ KERNEL(interpolate_backward)
         REAL share_y = share_of(row, down, ratio_y, height);
         for (INDEX along = left; share_y >= ZERO && along < left + window_x; along++) {
             REAL share_x = share_of(column, along, ratio_x, width);
-            if (share_x >= ZERO)
-                EACH_CHANNEL sums[k] = fma(share_y * share_x, dy_at(n, CHANNEL, down, along), sums[k]);
+            REAL share = share_y * share_x;
+            if (share_x >= ZERO) {
+                EACH_CHANNEL sums[k] = fma(share, dy_at(n, CHANNEL, down, along), sums[k]);
+            }
         }
     }
     EACH_CHANNEL if (CHANNEL_EXISTS) dx_put(n, CHANNEL, row, column, sums[k]);

@@ -1,5 +1,5 @@
-// Non-maximum suppression's maps. `ranked` holds the boxes best first, and a word has a bit for each
-// of 32 that follow one another. src/ops/image/nms.c has the steps.
+// Non-maximum suppression's maps. `ranked` holds the boxes best first, and a word has a bit for
+// each of 32 that follow one another. src/ops/image/nms.c has the steps.
 
 struct Box {
     REAL left, top, right, bottom;
@@ -40,8 +40,10 @@ KERNEL(nms_drop_later)
     INDEX place = start + BLOCK + later, first = start + 32 * word;
     Box own = BOX(ranked_at, place);
     bool clashes = false;
-    for (uint rest = kept_at(word); rest != 0u && !clashes; rest &= rest - 1u)
-        clashes = clash(BOX(ranked_at, first + int(bit_count(~rest & (rest - 1u)))), own, threshold);
+    for (uint rest = kept_at(word); rest != 0u && !clashes; rest &= rest - 1u) {
+        INDEX other = first + int(bit_count(~rest & (rest - 1u)));
+        clashes = clash(BOX(ranked_at, other), own, threshold);
+    }
     if (clashes)
         atomic_or_u32(dropped_address, uint64_t(place >> 5), 1u << int(place & 31));
 }

@@ -1,8 +1,8 @@
 // Settles which boxes of one block are kept, in a single group and a word of 32 boxes at a time.
 //
 // `dropped` has the bits of those that earlier blocks dropped, and `kept` gets the answer. `rivals`
-// is [word][box], with `pitch` boxes in a row. The kept boxes' places in the ranking go to `chosen`,
-// after the totals[0] of earlier blocks, and totals[1] gets the new total.
+// is [word][box], with `pitch` boxes in a row. The kept boxes' places in the ranking go to
+// `chosen`, after the totals[0] of earlier blocks, and totals[1] gets the new total.
 
 #define THREADS int(GROUP_THREADS)
 #define OWN_BOXES (BLOCK / THREADS)

@@ -1,7 +1,7 @@
 // Pooling boxes into bins. A thread has the bin `row`, `column` of the box `n`.
 //
-// Only the device knows how many samples a bin has, so a launch takes one tile of them: TILE by TILE,
-// from `tile_y` and `tile_x`. Nearly always there is just one.
+// Only the device knows how many samples a bin has, so a launch takes one tile of them: TILE by
+// TILE, from `tile_y` and `tile_x`. Nearly always there is just one.
 
 // For the lint, as in pixels.glsl.
 #define BOXES_AT boxes_at
@@ -70,7 +70,7 @@ bool meets_image(REAL point, INDEX size) { return point >= -ONE && point <= REAL
     Comb rows = comb_of(SIDE_OF_BOX(1), row, bins_y, height, sampling_ratio, aligned != 0); \
     Comb columns = comb_of(SIDE_OF_BOX(0), column, bins_x, width, sampling_ratio, aligned != 0); \
     COUNT_SAMPLES(rows, columns) \
-    REAL samples = rows.total * columns.total;
+    REAL per_sample = ONE / (rows.total * columns.total);
 
 #define EACH_SAMPLE(height, width, STATEMENTS) \
     EACH_ROW_OF_TILE { \
@@ -105,7 +105,8 @@ Span span_of(REAL start, REAL end, INDEX bin, INDEX bins, INDEX size)
     if (abs(extent) < INFINITE) {
         REAL bin_size = div_exact(max(extent + ONE, ONE), REAL(int(bins)));
         span.first = int(clamp(origin + floor(REAL(int(bin)) * bin_size), ZERO, most));
-        span.count = int(clamp(origin + ceil(REAL(int(bin) + 1) * bin_size), ZERO, most)) - span.first;
+        REAL past = origin + ceil(REAL(int(bin) + 1) * bin_size);
+        span.count = int(clamp(past, ZERO, most)) - span.first;
     }
     return span;
 }
@@ -125,7 +126,7 @@ KERNEL(roi_align)
             SO_FAR_PUT(n, CHANNEL, row, column, sums[k]);
         else
 #endif
-            y_put(n, CHANNEL, row, column, sums[k] / samples);
+            y_put(n, CHANNEL, row, column, sums[k] * per_sample);
     }
 }
 
@@ -135,9 +136,10 @@ KERNEL(roi_align_backward)
     FIND_COMBS(dy_length2, dy_length3, dx_length2, dx_length3)
     if (IS_IN_TILE) {
         REAL shares[CHANNELS];
-        EACH_CHANNEL shares[k] = dy_at(n, CHANNEL, row, column) / samples;
-        EACH_SAMPLE(dx_length2, dx_length3,
-                    EACH_CHANNEL if (CHANNEL_EXISTS) { SPREAD_OVER_CORNERS(image, CHANNEL, shares[k]) })
+        EACH_CHANNEL shares[k] = dy_at(n, CHANNEL, row, column) * per_sample;
+        EACH_SAMPLE(dx_length2, dx_length3, EACH_CHANNEL if (CHANNEL_EXISTS) {
+            SPREAD_OVER_CORNERS(image, CHANNEL, shares[k])
+        })
     }
 }
 
@@ -147,10 +149,10 @@ KERNEL(roi_pool)
     Span rows = span_of(SIDE_OF_BOX(1), row, y_length2, x_length2);
     Span columns = span_of(SIDE_OF_BOX(0), column, y_length3, x_length3);
     COUNT_SAMPLES(rows, columns)
-    REAL tops[CHANNELS];
+    REAL tops[CHANNELS], lowest_f32 = REAL(f32_from_bits(0xff7fffffu));
     PLACE places[CHANNELS];
     EACH_CHANNEL {
-        tops[k] = is_empty ? ZERO : REAL(f32_from_bits(0xff7fffffu));
+        tops[k] = is_empty ? ZERO : lowest_f32;
         places[k] = PLACE(-1);
     }
     EACH_ROW_OF_TILE EACH_COLUMN_OF_TILE {

@@ -61,7 +61,7 @@ for mode in ("bilinear", "nearest"):
 
 
 def regions(count, images, low, high, step=None, turned=0.2, **options):
-    """Boxes with corners between `low` and `high`, of which the share `turned` may be inside out."""
+    """Boxes with corners between `low` and `high`; the share `turned` may be inside out."""
 
     def make(generator, type):
         corners = generator.uniform(low, high, (count, 2, 2))

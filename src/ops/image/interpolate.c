@@ -22,6 +22,15 @@ typedef struct resizing {
     char defines[64];
 } resizing;
 
+static double ratio_of(double from, double to, double factor, bool align_corners)
+{
+    if (from == to)
+        return 1;
+    if (align_corners)
+        return to > 1 ? (from - 1) / (to - 1) : 0;
+    return factor != 0 ? 1 / factor : from / MAX(to, 1);
+}
+
 static gpu_status plan_side(const op_call *call, const gpu_tensor *result, const gpu_tensor *source,
                             const gpu_interpolate_params *params, int axis, resized_axis *side)
 {
@@ -33,11 +42,7 @@ static gpu_status plan_side(const op_call *call, const gpu_tensor *result, const
                          " of %s to the side %" PRId64 " of %s",
                          axis - AXIS_HEIGHT, factor, source->shape[axis], op_name_of(call, source),
                          result->shape[axis], op_name_of(call, result));
-    side->ratio = from == to              ? 1
-                  : to <= params->align_corners ? 0
-                  : params->align_corners ? (from - 1) / (to - 1)
-                  : factor != 0           ? 1 / factor
-                                          : from / to;
+    side->ratio = ratio_of(from, to, factor, params->align_corners);
     side->inverse = side->ratio > 0 ? 1 / side->ratio : 0;
     int taps = params->mode == GPU_SAMPLE_BILINEAR ? 2 : 1;
     double window = floor(taps * side->inverse + 2 * (to + 1) / SLACK_DIVISOR) + 1;

@@ -29,7 +29,8 @@ gpu_status expect_image(const op_call *call, const gpu_tensor *image, bool sampl
 gpu_status resolve_sample_mode(const op_call *call, gpu_sample_mode *mode, gpu_sample_mode usual);
 
 /* Runs a job's lines for each pixel of `image`, in the order of its memory, a few channels at once.
- * It adds the positions n, group, row and column, and all else that EACH_CHANNEL needs. */
+ * It adds the positions n, group, row and column, and all else that EACH_CHANNEL needs, for which
+ * the job must leave room for five operands and two scalars. It may have only one source. */
 gpu_status run_pixels(op_call *call, const op_job *job, const gpu_tensor *image);
 
 /* Within OP_RUN(), these two go around the atomic additions to a gradient. The first gives the
