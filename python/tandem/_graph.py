@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from . import _current
 from ._device import Device
 from ._library import Handle, create, lib
@@ -21,6 +23,7 @@ class Graph:
         self._handle: Handle | None = None
         self._recorder: Queue | None = None
         self._recorded: dict[Memory, bool] = {}
+        self._before_launch: list[Callable[[], None]] = []
 
     def __enter__(self) -> Graph:
         if self._handle or self._recorder:
@@ -43,6 +46,7 @@ class Graph:
                 handle = create(lib.gpu_graph_end, recorder.handle)
                 self._handle = Handle(handle, lib.gpu_graph_destroy)
                 self._recorded = recorder.recorded or {}
+                self._before_launch = list(recorder.before_launch.values())
         finally:
             recorder.close()
 
@@ -52,6 +56,8 @@ class Graph:
             raise RuntimeError("the graph has not been recorded; use `with graph:` first")
         queue = self.device._local.queue
         with self.device._lock:
+            for prepare in self._before_launch:
+                prepare()
             for memory, writes in self._recorded.items():
                 memory.use(queue, writes)
             lib.gpu_graph_launch(queue.handle, self._handle.value)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 from collections import defaultdict
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ._library import Handle, create, lib
@@ -21,7 +22,7 @@ _lenders: dict[int, dict[type, object]] = {}
 
 
 class Queue:
-    __slots__ = ("__weakref__", "_mark", "cuda_handle", "handle", "home", "pool", "recorded")
+    __slots__ = ("__weakref__", "_mark", "before_launch", "cuda_handle", "handle", "home", "pool", "recorded")
 
     def __init__(self, device: int, cuda_handle: int | None = None) -> None:
         self.handle = 0
@@ -31,6 +32,8 @@ class Queue:
         # While it records a graph: whether each block is written, and the queue that it stands for.
         self.recorded: dict[Memory, bool] | None = None
         self.home: Queue | None = None
+        # Also what that graph must call ahead of each launch, by whoever asked for it.
+        self.before_launch: dict[object, Callable[[], None]] = {}
         self._mark = Handle(create(lib.gpu_event_create, device, None), lib.gpu_event_destroy)
         if cuda_handle is None:
             self.handle = create(lib.gpu_stream_create, device, None)
