@@ -10,6 +10,7 @@ from ._array import Array
 from ._device import Device, current_device, from_dlpack, set_default_device
 from ._dtypes import bfloat16, complex32, float8_e4m3fn, float8_e5m2, int4x2, uint4x2
 from ._errors import CompileError, DeviceError, TandemWarning, UnsupportedTypeError
+from ._generator import Generator, default_generator, manual_seed
 from ._graph import Graph
 from ._info import DeviceInfo, Usage, devices
 from ._kernel import Kernel
@@ -27,6 +28,7 @@ __all__ = [
     "DeviceError",
     "DeviceInfo",
     "Event",
+    "Generator",
     "Graph",
     "Kernel",
     "SharedArray",
@@ -37,6 +39,7 @@ __all__ = [
     "bfloat16",
     "complex32",
     "current_device",
+    "default_generator",
     "devices",
     "fft",
     "float8_e4m3fn",
@@ -44,6 +47,7 @@ __all__ = [
     "from_dlpack",
     "hand_off",
     "int4x2",
+    "manual_seed",
     "ops",
     "set_default_device",
     "uint4x2",
