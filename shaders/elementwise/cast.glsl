@@ -2,29 +2,29 @@
 
 #if TO_BITS == 64
 #define WHOLE int64_t
-#define UNSIGNED uint64_t
+#define NATURAL uint64_t
 #else
 #define WHOLE int
-#define UNSIGNED uint
+#define NATURAL uint
 #endif
 
 #if TO_BITS && FROM_FLOAT
 // Truncates and saturates. The bounds are powers of two, which any float holds exactly.
-UNSIGNED saturated(REAL x)
+NATURAL saturated(REAL x)
 {
-    const UNSIGNED top_bit = UNSIGNED(1) << (TO_BITS - 1), all_bits = top_bit + (top_bit - 1u);
+    const NATURAL top_bit = NATURAL(1) << (TO_BITS - 1), all_bits = top_bit + (top_bit - 1u);
 #if TO_SIGNED
     return x >= REAL(top_bit)    ? top_bit - 1u
            : x <= -REAL(top_bit) ? ~(top_bit - 1u)
-           : isnan(x)            ? UNSIGNED(0)
-                                 : UNSIGNED(WHOLE(x));
+           : isnan(x)            ? NATURAL(0)
+                                 : NATURAL(WHOLE(x));
 #else
-    return x >= REAL(2) * REAL(top_bit) ? all_bits : x > ZERO ? UNSIGNED(x) : UNSIGNED(0);
+    return x >= REAL(2) * REAL(top_bit) ? all_bits : x > ZERO ? NATURAL(x) : NATURAL(0);
 #endif
 }
 #define CONVERTED(x) saturated(REAL(x))
 #elif TO_BITS
-#define CONVERTED(x) UNSIGNED(x)
+#define CONVERTED(x) NATURAL(x)
 #elif TO_BOOL && FROM_FLOAT
 // By its bits, since a device may compare a subnormal as zero.
 #if REAL_BITS == 64

@@ -1,5 +1,6 @@
 from math import inf, nan
 
+import torch
 import torch.nn.functional as F
 from table import Case, Row, given, near, normal, ulp
 
@@ -20,7 +21,31 @@ CASES = [
 ]
 
 
+def sparsemax(input, dim):
+    """By bisection on the threshold, and then exactly on the support that it finds."""
+    if input.numel() == 0:
+        return input.clone()
+    top = input.amax(dim, keepdim=True).detach()
+    low, high = top - 1, top
+    for _ in range(60):
+        middle = (low + high) / 2
+        is_low = (input.detach() - middle).relu().sum(dim, keepdim=True) > 1
+        low, high = middle.where(is_low, low), high.where(is_low, middle)
+    inside = input > low
+    total = input.where(inside, 0).sum(dim, keepdim=True)
+    projected = (input - (total - 1) / inside.sum(dim, keepdim=True)).where(inside, 0)
+    return torch.where(top.isfinite(), projected, nan)
+
+
 ROWS = [
+    Row(
+        "sparsemax",
+        sparsemax,
+        [*CASES, Case("wide-support", normal(3, 700, spread=0.01), 1).only("f32", "f64")],
+        near(8, 0.25),
+        near(16),
+        backward=lambda grad, output, input, dim: ops.sparsemax_backward(grad, output, dim),
+    ),
     Row(
         "softmax",
         F.softmax,

@@ -15,4 +15,8 @@ typedef gpu_status gpu_softmax_backward_op(gpu_stream *stream, const gpu_tensor 
 GPU_API gpu_softmax_op gpu_softmax, gpu_log_softmax;
 GPU_API gpu_softmax_backward_op gpu_softmax_backward, gpu_log_softmax_backward;
 
+/* The nearest point of the simplex (Martins and Astudillo, 2016), which has exact zeros. */
+GPU_API gpu_softmax_op gpu_sparsemax;
+GPU_API gpu_softmax_backward_op gpu_sparsemax_backward;
+
 #endif

@@ -30,3 +30,4 @@ def _add_pair(name: str) -> None:
 
 _add_pair("softmax")
 _add_pair("log_softmax")
+_add_pair("sparsemax")
