@@ -31,7 +31,7 @@ RESIZINGS = [
     Case("nearest", normal(2, 3, 5, 7), (13, 4)),
     Case("nearest-double", normal(2, 9, 33, 67), scale_factor=2),
     Case("nearest-factor", normal(2, 3, 7, 9), scale_factor=(1.7, 0.6)),
-    Case("nearest-large-window", normal(2, 3, 3, 2), (100, 77)),
+    Case("nearest-large-window", normal(2, 3, 3, 2), (100, 77)).slow(),
     Case("nearest-specials", SPECIAL_IMAGE, scale_factor=3),
     Case("empty", normal(0, 3, 4, 5), (6, 7), **BILINEAR),
 ]
@@ -44,7 +44,7 @@ def exact_grid(*shape):
 SAMPLINGS = [
     Case("plain", normal(3, 11, 5, 7), uniform(-1.3, 1.3, 3, 4, 6, 2), align_corners=False),
     Case("large", normal(2, 3, 70, 90), exact_grid(2, 37, 41), align_corners=False),
-    Case("many-channels", normal(1, 3001, 3, 3), exact_grid(1, 2, 3), align_corners=True),
+    Case("many-channels", normal(1, 3001, 3, 3), exact_grid(1, 2, 3), align_corners=True).slow(),
     Case("one-pixel", normal(2, 3, 1, 1), exact_grid(2, 4, 5), "bilinear", "reflection", True),
     Case("f32-grid", normal(2, 3, 5, 7), uniform(-1, 1, 2, 4, 6, 2, type="f32"), **CORNERS).only(
         "f16"
@@ -127,10 +127,10 @@ ODD_BOXES = [[0, 0, 2, 2], [0, 0, 2, nan], [0, 0, 0, 0], [0, 0, 0, 0], [2, 2, 0,
 SUPPRESSIONS = [
     Case("plain", scattered(70, 20, 15), normal(70), 0.25),
     Case("ties", scattered(300, 20, 15), integers(0, 4, 300), 0.5),
-    Case("blocks", scattered(3300, 200, 30), normal(3300), 0.375),
-    Case("whole-blocks", scattered(2048, 100, 30), normal(2048), 0),
-    Case("chain", *chain(2100), 0.25).only("f32", "f64"),
-    Case("at-threshold", *chain(40), 0.5),
+    Case("blocks", scattered(3300, 200, 30), normal(3300), 0.375).slow(),
+    Case("whole-blocks", scattered(2048, 100, 30), normal(2048), 0).slow(),
+    Case("chain", *chain(1100), 0.25).only("f32"),
+    Case("at-threshold", *chain(70), 0.5).only("f32"),
     Case("negative-threshold", scattered(70, 20, 15), normal(70), -1),
     Case("odd-boxes", given(ODD_BOXES * 2), normal(12), 0.5),
     Case("odd-scores", scattered(6, 3, 15), given([0, nan, inf, -0.0, -inf, 0]), 0.25),

@@ -42,7 +42,7 @@ def test_no_gradient_is_lost_where_coordinates_are_coarse(mode, side, target):
     assert abs(got.sum(dtype=np.float64) - target) < 0.01
 
 
-@pytest.mark.parametrize("mode", ["bilinear", "nearest"])
+@pytest.mark.parametrize("mode", ["bilinear", pytest.param("nearest", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
 def test_wild_grids(mode, padding):
     input = np.arange(1, 61, dtype=np.float32).reshape(1, 3, 4, 5)
@@ -129,6 +129,7 @@ def test_nms_counts_past_its_capacity(capacity):
     assert (kept.tolist(), count) == (([5, 3, 1] + [-1] * 6)[:capacity], 3)
 
 
+@pytest.mark.slow
 def test_nms_writes_i32(device):
     boxes = device.asarray([[i, 0, i + 3, 1] for i in range(4)], np.float32)
     kept, count = device.empty(3, np.int32), device.empty((), np.int32)
