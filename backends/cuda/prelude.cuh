@@ -157,11 +157,29 @@ TANDEM_DEFINE_ACCESS(u32, uint, uint)
 TANDEM_DEFINE_ACCESS(i32, int, int)
 TANDEM_DEFINE_ACCESS(u64, uint64_t, uint64_t)
 TANDEM_DEFINE_ACCESS(i64, int64_t, int64_t)
-TANDEM_DEFINE_PAIR_ACCESS(u32x2, uint2, uvec2)
-TANDEM_DEFINE_ACCESS(u32x4, uvec4, uvec4)
 TANDEM_DEFINE_ACCESS(f32, float, float)
 TANDEM_DEFINE_PAIR_ACCESS(f32x2, float2, vec2)
 TANDEM_DEFINE_ACCESS(f32x4, vec4, vec4)
+
+uvec2 load_u32x2(gpu_address base, uint64_t index)
+{
+    uint2 pair = *tandem_element<uint2>(base, index);
+    return uvec2(pair.x, pair.y);
+}
+uvec4 load_u32x4(gpu_address base, uint64_t index) { return *tandem_element<uvec4>(base, index); }
+
+// Left to itself, NVRTC splits a store of words that are the bits of floats.
+void store_u32x2(gpu_address base, uint64_t index, uvec2 v)
+{
+    asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(base + 8 * index), "r"(v.x), "r"(v.y)
+                 : "memory");
+}
+void store_u32x4(gpu_address base, uint64_t index, uvec4 v)
+{
+    asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(base + 16 * index), "r"(v.x),
+                 "r"(v.y), "r"(v.z), "r"(v.w)
+                 : "memory");
+}
 
 // Loads that may pass stores and barriers.
 #define TANDEM_DEFINE_FIXED(name, T) \

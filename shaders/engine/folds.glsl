@@ -88,19 +88,24 @@
     FOLD(COUNTED, name##_state, of_flag(CONDITION)) \
     INDEX name = name##_state.whole;
 #define MAXIMUM(name, TERM) \
-    FOLD(GREATEST, name##_state, of_real(TERM)) \
-    REAL name = name##_state.first;
+    FOLD(WATCHED, name##_state, of_watched(TERM)) \
+    REAL name = watched_top(name##_state);
 #define MINIMUM(name, TERM) \
-    FOLD(GREATEST, name##_state, of_real(-(TERM))) \
-    REAL name = -name##_state.first;
+    FOLD(WATCHED, name##_state, of_watched(-(TERM))) \
+    REAL name = -watched_top(name##_state);
 
 // These take two passes over what is in registers: the whole row, or else one turn.
 #define PLACE_OF_MAXIMUM(name, TERM, PLACE) \
     BEGIN_FOLD(BEST_NONE, BEST_FIELDS, name##_state) \
-    MERGE_OWN(GREATEST_NONE, GREATEST_MERGE, own, of_real(TERM)) \
-    MERGE_OWN(BEST_NONE, merge_lowest_places, holder, \
-              fold_of(ZERO, ZERO, (TERM) == own.first || isnan(TERM) ? (PLACE) : INDEX(-1))) \
-    own.whole = holder.whole; \
+    MERGE_OWN(WATCHED_NONE, WATCHED_MERGE, own, of_watched(TERM)) \
+    own.first = watched_top(own); \
+    if (isnan(own.first)) { \
+        MERGE_OWN(BEST_NONE, merge_lowest_places, holder, place_if(isnan(TERM), PLACE)) \
+        own.whole = holder.whole; \
+    } else { \
+        MERGE_OWN(BEST_NONE, merge_lowest_places, holder, place_if((TERM) == own.first, PLACE)) \
+        own.whole = holder.whole; \
+    } \
     END_FOLD(BEST_MERGE, BEST_FIELDS, name##_state, own) \
     INDEX name = name##_state.whole;
 #if RESIDENT

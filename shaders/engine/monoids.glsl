@@ -47,6 +47,13 @@ folded merge_sums(folded a, folded b)
 #define TOPMOST_MERGE(a, b) of_real(max(a.first, b.first))
 #define TOPMOST_FIELDS 1
 
+// The same in fewer instructions than GREATEST: a sum of sizes is NaN only if a term is.
+folded of_watched(REAL x) { return of_reals(x, abs(x)); }
+REAL watched_top(folded state) { return isnan(state.second) ? NOT_A_NUMBER : state.first; }
+#define WATCHED_NONE GREATEST_NONE
+#define WATCHED_MERGE(a, b) of_reals(max(a.first, b.first), a.second + b.second)
+#define WATCHED_FIELDS 3
+
 // The greatest `first`, with its place in `whole`. NaN wins, and a tie goes to the lowest place.
 folded merge_best(folded a, folded b)
 {
@@ -55,6 +62,7 @@ folded merge_best(folded a, folded b)
     return fold_of(keeps ? a.first : b.first, REAL(0), keeps ? a.whole : b.whole);
 }
 // As unsigned, the place of no element comes last.
+#define place_if(condition, place) fold_of(ZERO, ZERO, (condition) ? (place) : INDEX(-1))
 #define merge_lowest_places(a, b) fold_of(ZERO, ZERO, INDEX(min(UNSIGNED(a.whole), UNSIGNED(b.whole))))
 #define BEST_NONE fold_of(-INFINITE, REAL(0), INDEX(-1))
 #define BEST_MERGE merge_best
