@@ -35,7 +35,16 @@ INDEX nearest_bin(REAL estimate, INDEX bins)
     return min(INDEX(clamp(estimate, ZERO, REAL(bins) * REAL_OF(1.5))), bins - 1);
 }
 
-// Arithmetic places `x` to within `doubt` bins, which nearly always leaves one. The edges decide.
+KERNEL(bincount)
+{
+    BEGIN_COUNTING
+    EACH(if (uint64_t(int64_t(x)) < uint64_t(bins)) { TALLY(x); } else { REPORT_INDEX(x); })
+    END_COUNTING
+}
+
+KERNEL(histogram)
+{
+    // Arithmetic places `x` to within `doubt` bins, nearly always one. The edges decide.
 #define TALLY_BETWEEN_EDGES \
     REAL estimate = fma(x, scale, offset); \
     INDEX least = nearest_bin(estimate - doubt, bins), most = nearest_bin(estimate + doubt, bins); \
@@ -46,16 +55,6 @@ INDEX nearest_bin(REAL estimate, INDEX bins)
         most = reaches ? most : middle - 1; \
     } \
     TALLY(least);
-
-KERNEL(bincount)
-{
-    BEGIN_COUNTING
-    EACH(if (uint64_t(int64_t(x)) < uint64_t(bins)) { TALLY(x); } else { REPORT_INDEX(x); })
-    END_COUNTING
-}
-
-KERNEL(histogram)
-{
     BEGIN_COUNTING
     EACH(if (x >= low && x <= high) { TALLY_BETWEEN_EDGES })
     END_COUNTING

@@ -1,29 +1,34 @@
 // Compaction. Each element has one bit in `words`, and `starts` counts the bits before each word.
 // The input is thus read once, and neighbouring threads write neighbouring results.
 
-// Declares whether the element `at` is marked, and how many before it are.
-#define FIND_RANK \
-    uint word = words_at(0, at >> 5), own_bit = 1u << uint(at & 31); \
-    INDEX rank = INDEX(starts_at(0, at >> 5)) + INDEX(bit_count(word & (own_bit - 1u))); \
-    bool is_marked = (word & own_bit) != 0u;
+bool has_mark(uint word, INDEX at) { return (word >> uint(at & 31) & 1u) != 0u; }
 
-#define NONZERO_BITS (FRACTION_BITS != 0 ? LAST_KEY >> 1 : LAST_KEY)
+// How many elements of its word before `at` are marked.
+INDEX marks_before(uint word, INDEX at)
+{
+    return INDEX(bit_count(word & ((1u << uint(at & 31)) - 1u)));
+}
+
+uint is_nonzero(KEY bits) { return uint((FRACTION_BITS != 0 ? bits & ~SIGN_BIT : bits) != KEY(0)); }
 
 KERNEL(mark)
 {
-    FOLD(COUNTED, marks, fold_of(ZERO, ZERO, INDEX(uint((UNRAW(x) & NONZERO_BITS) != KEY(0)) << uint(place))))
+    FOLD(COUNTED, marks, fold_of(ZERO, ZERO, INDEX(is_nonzero(UNRAW(x)) << uint(place))))
     y = uint(marks.whole);
 }
 
 KERNEL(count_marks)
 {
-    SCAN(COUNTED, marks, fold_of(ZERO, ZERO, INDEX(bit_count(word))), start = TYPE_start(before.whole);)
+    SCAN(COUNTED, marks, fold_of(ZERO, ZERO, INDEX(bit_count(word))),
+         start = TYPE_start(before.whole);)
     count = TYPE_count(marks.whole);
 }
 
 KERNEL(list_coordinates)
 {
-    FIND_RANK
+    uint word = words_at(0, at >> 5);
+    INDEX rank = INDEX(starts_at(0, at >> 5)) + marks_before(word, at);
+    bool is_marked = has_mark(word, at);
     if (is_marked && rank < list_length0) {
         INDEX coordinates[8] = {on0, on1, on2, on3, on4, on5, on6, on7};
         UNROLL for (int axis = 0; axis < AXES; axis++)
@@ -40,17 +45,17 @@ KERNEL(flag_runs)
 
 KERNEL(list_runs)
 {
-    FIND_RANK
+    uint word = words_at(0, at >> 5);
+    INDEX rank = INDEX(starts_at(0, at >> 5)) + marks_before(word, at);
+    bool is_marked = has_mark(word, at);
     INDEX runs = is_marked ? rank + 1 : rank;
     run = TYPE_run(runs - 1);
     if (is_marked && rank < list_length0)
         list_put(rank, x);
-#if HAS_bounds
     if (is_marked && rank < bounds_length0)
         bounds_put(rank, TYPE_bounds(at));
     if (at + 1 == total && runs < bounds_length0)
         bounds_put(runs, TYPE_bounds(total));
-#endif
 }
 
 KERNEL(measure_runs)

@@ -5,8 +5,8 @@
 
 #if KEY_BITS == 64
 #define KEY uint64_t
-#define UNRAW(raw) joined(raw)
 uint64_t joined(uvec2 words) { return uint64_t(words.y) << 32 | uint64_t(words.x); }
+#define UNRAW(raw) joined(raw)
 #else
 #define KEY uint
 #define UNRAW(raw) (raw)

@@ -1,16 +1,4 @@
-// The steps of top-k, of the k-th value and of searching. They follow sort_keys.glsl.
-
-// A fold for the least `whole`, taken as unsigned.
-#define of_whole(whole) fold_of(ZERO, ZERO, INDEX(whole))
-#define LEAST_NONE of_whole(-1)
-#define LEAST_MERGE merge_lowest_places
-#define LEAST_FIELDS 4
-
-KERNEL(least_key)
-{
-    FOLD(LEAST, least, of_whole(key_of(UNRAW(x))))
-    y = KEY(least.whole) & LAST_KEY;
-}
+// The maps of top-k, of the k-th value and of searching. They follow sort_keys.glsl.
 
 KERNEL(gather_candidates)
 {
@@ -35,12 +23,6 @@ KERNEL(choose_digit)
         digit += int64_t(starts_at(row, digit + bit, 0)) <= rank ? bit : 0;
     rank -= int64_t(starts_at(row, digit, 0));
     prefix |= uint64_t(uint(digit)) << shift;
-}
-
-KERNEL(find_first)
-{
-    FOLD(LEAST, first, of_whole(key_of(UNRAW(x)) == KEY(wanted) ? place : INDEX(-1)))
-    index = TYPE_index(first.whole);
 }
 
 KERNEL(search)

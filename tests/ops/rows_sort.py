@@ -46,14 +46,18 @@ def sort(input, dim=-1, descending=False):
 
 
 def topk(input, k, dim=-1, largest=True):
-    return tuple(each.narrow(dim, 0, k) if input.ndim else each for each in sort(input, dim, largest))
+    return tuple(
+        each.narrow(dim, 0, k) if input.ndim else each for each in sort(input, dim, largest)
+    )
 
 
 def kthvalue(input, k, dim=-1, keepdim=False):
     """PyTorch's value, at the first index that has it."""
     value = torch.kthvalue(input, k, dim, True).values
     index = ((input == value) | (input.isnan() & value.isnan())).byte().argmax(dim, True)
-    return tuple(each if keepdim else each.squeeze(dim) for each in (input.gather(dim, index), index))
+    return tuple(
+        each if keepdim else each.squeeze(dim) for each in (input.gather(dim, index), index)
+    )
 
 
 def searchsorted(sorted_sequence, input, **options):
@@ -79,7 +83,9 @@ def nonzero(input, size=None, **options):
 
 def distinct(sorts):
     def oracle(input, return_inverse=False, return_counts=False, size=None):
-        row, order = sort(input.flatten()) if sorts else (input.flatten(), torch.arange(input.numel()))
+        row, order = (
+            sort(input.flatten()) if sorts else (input.flatten(), torch.arange(input.numel()))
+        )
         values, runs, counts = torch.unique_consecutive(row, True, True)
         inverse = runs[order.argsort()].reshape(input.shape)
         count = []
@@ -129,7 +135,9 @@ ROWS = [
         SORTABLE,
         lambda grad, result, input, dim=-1, *_: ops.sort_backward(grad, result.indices, dim),
     ),
-    Row("argsort", lambda *args: sort(*args).indices, [*SORTS[:2], SORTS[5]], EXACT, types=SORTABLE),
+    Row(
+        "argsort", lambda *args: sort(*args).indices, [*SORTS[:2], SORTS[5]], EXACT, types=SORTABLE
+    ),
     Row(
         "msort",
         lambda input: sort(input, 0).values,
@@ -189,7 +197,9 @@ ROWS = [
             Case("edges-right", ascending(extremes(41)), extremes(60), side="right"),
             Case("one", given([1]), given([0, 1, 2]), out_int32=True),
             Case("long", ascending(scattered(LONG)), scattered(1001)).slow(),
-            Case("by-pattern", ascending(normal(999)), normal(2**19 + 3)).only("f16", "bf16").slow(),
+            Case("by-pattern", ascending(normal(999)), normal(2**19 + 3))
+            .only("f16", "bf16")
+            .slow(),
             Case("empty-sequence", normal(0), normal(5)),
             Case("empty", ascending(normal(5)), normal(0)),
             Case("scalar", ascending(normal(5)), normal()),

@@ -15,7 +15,7 @@ typedef struct marks {
     gpu_tensor words, starts;
 } marks;
 
-/* What FIND_RANK reads, in a map over `space`. */
+/* What a map over `space` needs to find whether an element is marked, and its rank. */
 #define RANK_OPERANDS(marks, space)                                                                \
     POSITION(at, VIEW(view_positions(space, every_axis(space)))), TABLE(words, &(marks).words),    \
         TABLE(starts, &(marks).starts)
@@ -97,15 +97,15 @@ static gpu_status list_runs(op_call *call, const run_outputs *out, const gpu_ten
         inverse = op_scratch(call, out->inverse->dtype, out->inverse->rank, out->inverse->shape);
         GPU_TRY(read_as_row(call, &inverse, &runs));
     }
-    GPU_TRY(run_map(call, &(op_job){STEP("list_runs", order.defines),
-                                    .operands = {IN(x, row, .raw = true), IN(origin, origins),
-                                                 OUT(run, out->inverse ? &runs : NULL,
-                                                     .picked_by = origins ? "origin" : NULL,
-                                                     .axis = 1, .quiet = true),
-                                                 RANK_OPERANDS(marked, row),
-                                                 TABLE(list, out->values, .raw = true),
-                                                 TABLE(bounds, out->lengths ? &bounds : NULL)},
-                                    .scalars = {INDEX_SCALAR(total, total)}}));
+    GPU_TRY(run_map(
+        call, &(op_job){STEP("list_runs", order.defines),
+                        .operands = {IN(x, row, .raw = true), IN(origin, origins),
+                                     OUT(run, out->inverse ? &runs : NULL,
+                                         .picked_by = origins ? "origin" : NULL, .axis = 1,
+                                         .quiet = true),
+                                     RANK_OPERANDS(marked, row),
+                                     TABLE(list, out->values, .raw = true), TABLE(bounds, &bounds)},
+                        .scalars = {INDEX_SCALAR(total, total)}}));
     if (out->inverse)
         GPU_TRY(copy_tensor(call, out->inverse, &inverse));
     if (!out->lengths)

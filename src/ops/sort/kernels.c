@@ -126,7 +126,8 @@ static sort_kernel radix_kernel(const op_call *call, const sort_pass *pass, bool
     int key = MAX((int)gpu_dtype_size(pass->order->dtype), word);
     room -= (teams * RADIX + threads) * word + RADIX * place;
     bool is_software = device->info.kind == GPU_DEVICE_SOFTWARE;
-    int items = MIN(room / (threads * (key + place)), is_software ? SOFTWARE_RADIX_ITEMS : MOST_RADIX_ITEMS);
+    int items = MIN(room / (threads * (key + place)),
+                    is_software ? SOFTWARE_RADIX_ITEMS : MOST_RADIX_ITEMS);
 
     uint64_t tiles = ceil_div((uint64_t)row_length(pass->source), (uint64_t)threads * items);
     sort_kernel kernel = {.text = sort_radix_text,

@@ -10,10 +10,12 @@
 #define NARROW_PATTERNS 65536
 #define MANY_NARROW_VALUES (UINT64_C(8) * NARROW_PATTERNS)
 
-extern const char sort_select_text[];
+extern const char sort_select_text[], sort_folds_text[];
 
 #define STEP(name, order)                                                                          \
     .sources = {sort_keys_text, sort_select_text}, .kernel = name, .defines = (order).defines
+#define FOLD_STEP(name, order)                                                                     \
+    .sources = {sort_keys_text, sort_folds_text}, .kernel = name, .defines = (order).defines
 
 /* Chunks of about sqrt(length / k) balance the two selections that follow; 0 if none pay. */
 static int choose_chunk_bits(const op_call *call, const gpu_tensor *input, const key_order *order,
@@ -35,7 +37,7 @@ static gpu_status choose_chunks(op_call *call, const gpu_tensor *chosen, const g
     gpu_tensor bests = scratch_rows(call, order->dtype, matrix, chunks);
     gpu_tensor ranked = scratch_rows(call, chosen->dtype, chosen, row_length(chosen));
     /* The scalar makes an INDEX wide enough for a key. */
-    const op_job job = {STEP("least_key", *order),
+    const op_job job = {FOLD_STEP("least_key", *order),
                         .scalars = {INDEX_SCALAR(widest, order->bits > 32 ? INT64_MAX : 0)}};
     GPU_TRY(fold_chunks(call, &job, &bests, matrix, INT64_C(1) << chunk_bits));
     GPU_TRY(select_first(call, NULL, &ranked, &bests, false));
@@ -130,7 +132,7 @@ gpu_status select_ranked(op_call *call, const gpu_tensor *values, const gpu_tens
     int last = input->rank - 1;
     gpu_tensor places = view_positions(input, 1u << last);
     GPU_TRY(
-        run_rows(call, &(op_job){STEP("find_first", order),
+        run_rows(call, &(op_job){FOLD_STEP("find_first", order),
                                  .operands = {IN(x, input, .raw = true), POSITION(place, &places),
                                               ROW_IN(wanted, &keys), ROW_OUT(index, indices)},
                                  .folded = 1u << last, .folds = 1}));
