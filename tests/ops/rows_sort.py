@@ -1,4 +1,4 @@
-from math import inf, nan
+from math import nan
 
 import numpy as np
 import torch

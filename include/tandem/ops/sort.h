@@ -26,7 +26,7 @@ GPU_API gpu_status gpu_kthvalue(gpu_stream *stream, const gpu_tensor *values,
                                 const gpu_tensor *indices, const gpu_tensor *input, int64_t k,
                                 int axis);
 
-/* These take the indices that the forward pass gave. If a row of those repeats an index, the row's
+/* These take the indices that the forward pass gave. If a row of those repeats or lacks one, its
  * gradient is undefined. */
 typedef gpu_status gpu_sort_backward_op(gpu_stream *stream, const gpu_tensor *grad_input,
                                         const gpu_tensor *grad_output, const gpu_tensor *indices,

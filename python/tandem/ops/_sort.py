@@ -1,6 +1,6 @@
 """Sorting, selecting, searching and counting.
 
-A result whose length depends on the data makes the call wait for the device, unless it has a `size`.
+Where the data decide a result's length, the call waits for the device unless it has a `size`.
 """
 
 from __future__ import annotations

@@ -9,7 +9,7 @@
 extern const char sort_compact_text[];
 
 #define STEP(name, words)                                                                          \
-    .sources = {sort_keys_text, sort_compact_text}, .kernel = name, .defines = words
+    .sources = {sort_keys_text, sort_compact_text}, .kernel = (name), .defines = (words)
 
 typedef struct marks {
     gpu_tensor words, starts;

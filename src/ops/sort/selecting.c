@@ -13,9 +13,9 @@
 extern const char sort_select_text[], sort_folds_text[];
 
 #define STEP(name, order)                                                                          \
-    .sources = {sort_keys_text, sort_select_text}, .kernel = name, .defines = (order).defines
+    .sources = {sort_keys_text, sort_select_text}, .kernel = (name), .defines = (order).defines
 #define FOLD_STEP(name, order)                                                                     \
-    .sources = {sort_keys_text, sort_folds_text}, .kernel = name, .defines = (order).defines
+    .sources = {sort_keys_text, sort_folds_text}, .kernel = (name), .defines = (order).defines
 
 /* Chunks of about sqrt(length / k) balance the two selections that follow; 0 if none pay. */
 static int choose_chunk_bits(const op_call *call, const gpu_tensor *input, const key_order *order,
