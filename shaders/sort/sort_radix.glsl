@@ -36,7 +36,8 @@ void main()
         counts[digit] = 0u;
     barrier();
     UNROLL for (int item = 0; item < ITEMS; item++) {
-        bool matches = SELECTING == 0 || (key_of(loaded[item]) ^ prefix) >> params.shift < KEY(RADIX);
+        KEY difference = (key_of(loaded[item]) ^ prefix) >> params.shift;
+        bool matches = SELECTING == 0 || difference < KEY(RADIX);
         if (thread + item * THREADS < present && matches)
             shared_atomic_add(counts[DIGIT(loaded[item])], 1u);
     }
@@ -50,7 +51,8 @@ void main()
 // subgroup. The tile is then put in order in shared memory, so that each run is stored together.
 #define TEAMS (THREADS / TEAM)
 #define OWN_DIGITS (RADIX / THREADS)
-#define FOR_OWN_DIGITS for (int digit = thread * OWN_DIGITS; digit < (thread + 1) * OWN_DIGITS; digit++)
+#define FOR_OWN_DIGITS \
+    for (int digit = thread * OWN_DIGITS; digit < (thread + 1) * OWN_DIGITS; digit++)
 #if SUBGROUP_LANES >= TEAM
 #define LANES TEAM
 #else
@@ -63,7 +65,8 @@ shared uint counts[TEAMS * RADIX], sums[THREADS / LANES];
 shared PLACE moves[RADIX]; // From a digit's slots in the ordered tile to its places in the row.
 
 #if LANES > 1
-#define FROM_MEMBER(value, member) subgroup_shuffle(value, (subgroup_lane() & ~uint(TEAM - 1)) + (member))
+#define FROM_MEMBER(value, member) \
+    subgroup_shuffle(value, (subgroup_lane() & ~uint(TEAM - 1)) + (member))
 
 uint team_ballot(bool vote)
 {
