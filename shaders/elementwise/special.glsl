@@ -123,7 +123,8 @@ REAL real_arc_of_slope(REAL t, bool is_steep)
 REAL real_atan(REAL x)
 {
     bool is_steep = abs(x) > ONE;
-    return real_copysign(real_arc_of_slope(is_steep ? real_ratio(ONE, abs(x)) : abs(x), is_steep), x);
+    REAL t = is_steep ? real_ratio(ONE, abs(x)) : abs(x);
+    return real_copysign(real_arc_of_slope(t, is_steep), x);
 }
 
 REAL real_atan2(REAL y, REAL x)
@@ -218,7 +219,8 @@ REAL real_upper_tail(REAL x, bool is_normal)
     // Measured from the nearer end of its range, t loses least where the fit is steep.
     REAL middle = REAL_OF(1.5) * unit, high = real_upper(x);
     REAL t = real_copysign(HALF - real_ratio(min(x, middle), x + middle), x - middle);
-    REAL low = fma(rate * (x - high), x + high, erfc_fit(t) - (is_normal ? HALF * REAL_LN_2 : ZERO));
+    REAL log_factor = erfc_fit(t) - (is_normal ? HALF * REAL_LN_2 : ZERO);
+    REAL low = fma(rate * (x - high), x + high, log_factor);
     int k = 0;
     REAL rest = real_exp_parts(rate * high * high, low, k);
     return real_scaled(real_fine_ratio(ONE + rest, x + REAL_OF(0.5625) * unit), k - 1);

@@ -55,14 +55,15 @@ def unary(name, low=-4, high=4, *, oracle=None, tolerance=FUNCTION, slope=SLOPE,
 
 def binary(name, first=None, second=None, *, tolerance=FUNCTION, slope=None, types=FP, oracle=None):
     first, second = (each or normal for each in (first, second))
+    floats = [each for each in types if each in FP]
     cases = [
         Case("plain", first(7, 40), second(7, 40)),
-        Case("edges", *map(given, PAIRS)).only(*FP).forward_only(),
+        Case("edges", *map(given, PAIRS)).only(*floats).forward_only(),
         Case("broadcast", first(5, 1, 6), second(3, 1)),
     ]
     if slope:
         cases.append(Case("ties", *(integers(-1, 3, 7, 40) for _ in range(2))).only(*FP))
-    cases = [each for each in cases if FP[0] in types or not each.types]
+    cases = [each for each in cases if each.types != ()]
     return Row(name, oracle or getattr(torch, name), cases, tolerance, slope, types)
 
 
@@ -82,6 +83,16 @@ def gated(name, gate):
 
     cases = [Case("plain", normal(7, 80)), Case("first", normal(6, 3, 5), 0)]
     return Row(name, F.glu if name == "glu" else oracle, cases, near(8), SLOPE, signature_of=F.glu)
+
+
+def with_slope(function, slope):
+    """For a function whose gradient in PyTorch is short of f64's digits."""
+
+    def oracle(x):
+        fixed = x.detach()
+        return function(fixed) + (x - fixed) * slope(fixed) if x.requires_grad else function(x)
+
+    return oracle
 
 
 def positive(*shape):
@@ -147,7 +158,7 @@ ROWS = [
     *(unary(name, -30, 30) for name in ("sin", "cos", "tan", "atan", "asinh")),
     *(unary(name, -0.95, 0.95) for name in ("asin", "acos", "atanh")),
     *(unary(name) for name in ("sinh", "cosh", "erf", "erfc")),
-    unary("tanh", oracle=torch.tanh),
+    unary("tanh", oracle=with_slope(torch.tanh, lambda x: x.cosh() ** -2)),
     unary("acosh", 1.1, 9),
     unary("logit", 0, 1, tolerance=near(4)),
     unary("logit", -0.2, 1.2, tolerance=near(4), args=(2**-14,)),
@@ -175,11 +186,16 @@ ROWS = [
     unary("leaky_relu", tolerance=ulp(2), slope=ulp(2), args=(0.2,)),
     unary("elu", args=(1.5,)),
     *(unary(name, tolerance=ulp(8)) for name in ("selu", "silu", "mish")),
-    unary("sigmoid", -20, 20, oracle=torch.sigmoid),
+    unary("sigmoid", -20, 20, oracle=with_slope(torch.sigmoid, lambda x: 0.5 / (1 + x.cosh()))),
     unary("gelu", tolerance=near(4)),
     unary("gelu_tanh", oracle=lambda x: F.gelu(x, approximate="tanh"), tolerance=near(4)),
     unary("softplus", -15, 15, tolerance=ulp(8), args=(2.0, 20.0)),
-    *(unary(name, tolerance=near(4, 1)) for name in ("tanhshrink", "hardswish", "hardsigmoid")),
+    *(unary(name, tolerance=near(4, 1)) for name in ("tanhshrink", "hardswish")),
+    unary(
+        "hardsigmoid",
+        oracle=with_slope(F.hardsigmoid, lambda x: (x.abs() < 3).double() / 6),
+        tolerance=near(4, 1),
+    ),
     unary("hardtanh", tolerance=STEP, slope=STEP, args=(-0.5, 3.0)),
     unary("softshrink", tolerance=STEP, slope=STEP, args=(1.0,)),
     unary("threshold", tolerance=STEP, slope=STEP, args=(0.5, -7.0)),

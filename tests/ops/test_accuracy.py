@@ -26,7 +26,9 @@ def special(in_torch, in_mpmath):
         values = in_torch(torch.from_numpy(x.astype(np.float64))).numpy().astype(LONG)
         is_wide = x != x.astype(np.float32)
         with mpmath.workprec(90):
-            for at in np.flatnonzero(is_wide & np.isfinite(values) & (values != 0) & (abs(x) < 1e30)):
+            for at in np.flatnonzero(
+                is_wide & np.isfinite(values) & (values != 0) & (abs(x) < 1e30)
+            ):
                 values[at] = LONG(str(in_mpmath(mpmath.mpf(float(x[at])))))
         return values
 
@@ -76,7 +78,13 @@ ACTIVATIONS = {
     "elu": lambda x: np.where(x > 0, x, np.expm1(x)),
     "tanhshrink": lambda x: np.where(abs(x) < 1e-4, x**3 / 3, x - np.tanh(x)),
 }
-BINARY = {"pow": np.power, "atan2": np.arctan2, "hypot": np.hypot, "div": np.divide, "fmod": np.fmod}
+BINARY = {
+    "pow": np.power,
+    "atan2": np.arctan2,
+    "hypot": np.hypot,
+    "div": np.divide,
+    "fmod": np.fmod,
+}
 
 
 def draw(generator, type, count):

@@ -26,7 +26,9 @@ COMPLEXES = {
     "c128": ("f64", np.complex128),
 }
 NIBBLES = {"i4": tandem.int4x2, "u4": tandem.uint4x2}
-INTEGERS = {f"{sign}{8 * size}": np.dtype(f"{sign}{size}") for sign in "iu" for size in (1, 2, 4, 8)}
+INTEGERS = {
+    f"{sign}{8 * size}": np.dtype(f"{sign}{size}") for sign in "iu" for size in (1, 2, 4, 8)
+}
 DTYPES = {
     "bool": np.bool_,
     **INTEGERS,

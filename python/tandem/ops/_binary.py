@@ -80,7 +80,9 @@ def div(
     modes = {None: "div", "trunc": "div", "floor": "floor_divide"}
     name = choice(rounding_mode, "rounding_mode", modes)
     if rounding_mode and not is_float(dtype := common_type((input, other))):
-        raise ValueError(f"div: rounding_mode is {rounding_mode!r}, which takes floats, not {dtype}")
+        raise ValueError(
+            f"div: rounding_mode is {rounding_mode!r}, which takes floats, not {dtype}"
+        )
     out = apply_to(name, out, input=input, other=other)
     if rounding_mode == "trunc":
         run("trunc", [out], [out], in_place=True)

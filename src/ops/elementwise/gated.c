@@ -24,9 +24,8 @@ static gpu_status forward(const char *function, const char *body, gpu_stream *st
     GPU_TRY(OP_BEGIN(&call, stream, function, READS(input, FLOATS), WRITES(out, type_of(input))));
     gpu_tensor halves[2];
     GPU_TRY(halve(&call, input, &axis, out, halves));
-    return run_map(&call,
-                   &(op_job){FORMULA(body),
-                             .operands = {OUT(y, out), IN(a, &halves[0]), IN(x, &halves[1])}});
+    return run_map(&call, &(op_job){FORMULA(body), .operands = {OUT(y, out), IN(a, &halves[0]),
+                                                                IN(x, &halves[1])}});
 }
 
 static gpu_status backward(const char *function, const char *body, gpu_stream *stream,
@@ -40,10 +39,10 @@ static gpu_status backward(const char *function, const char *body, gpu_stream *s
     gpu_tensor halves[2], grads[2];
     GPU_TRY(halve(&call, input, &axis, grad_output, halves));
     GPU_TRY(halve(&call, grad_input, &axis, grad_output, grads));
-    return run_map(
-        &call, &(op_job){FORMULA(body),
-                         .operands = {OUT(da, &grads[0]), OUT(dx, &grads[1]), IN(dy, grad_output),
-                                      IN(a, &halves[0]), IN(x, &halves[1])}});
+    return run_map(&call,
+                   &(op_job){FORMULA(body), .operands = {OUT(da, &grads[0]), OUT(dx, &grads[1]),
+                                                         IN(dy, grad_output), IN(a, &halves[0]),
+                                                         IN(x, &halves[1])}});
 }
 
 #define GATED(name, gate, slope)                                                                   \
