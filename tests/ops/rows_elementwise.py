@@ -37,7 +37,7 @@ FEW_EDGES = [*SPECIALS, 1, -1, 2, -2, 0.5, -3.5, 3]
 PAIRS = np.array(list(itertools.product(FEW_EDGES, repeat=2))).T
 TRIPLES = np.array(list(itertools.product([0.0, 1.0, -2.0, nan], repeat=3))).T
 # The oracle's own f64 functions are off by up to one unit.
-FUNCTION, SLOPE, STEP = ulp(5), near(16), ulp(1)
+FUNCTION, SLOPE, STEP, TERMS = ulp(5), near(16), ulp(1), near(4)
 
 
 def unary(name, low=-4, high=4, *, oracle=None, tolerance=FUNCTION, slope=SLOPE, types=FP, args=()):
@@ -67,7 +67,7 @@ def binary(name, first=None, second=None, *, tolerance=FUNCTION, slope=None, typ
     return Row(name, oracle or getattr(torch, name), cases, tolerance, slope, types)
 
 
-def ternary(name, oracle, tolerance=near(4), third=normal, **kwargs):
+def ternary(name, oracle, tolerance=TERMS, third=normal, **kwargs):
     cases = [
         Case("plain", normal(7, 40), normal(7, 40), third(7, 40), **kwargs),
         Case("broadcast", normal(5, 1, 6), normal(3, 1), third(), **kwargs).scaled(9),

@@ -20,7 +20,7 @@ SPECIALS = [nan, *(sign * x for x in (0.0, 0.5, 1, 2, 3, inf) for sign in (1, -1
 
 
 def special(in_torch, in_mpmath):
-    """For what NumPy lacks. PyTorch's f64 serves for shorter types, and at the ends of the range."""
+    """For what NumPy lacks. PyTorch's f64 serves for shorter types, and at the range's ends."""
 
     def oracle(x):
         values = in_torch(torch.from_numpy(x.astype(np.float64))).numpy().astype(LONG)
