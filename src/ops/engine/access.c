@@ -204,7 +204,9 @@ void write_table_functions(const kernel_form *form, bytes *text)
         bytes_print(text, "void %s_write(gpu_address at, %s put) { %s %s_held[1] = {put}; ", name,
                     type, type, name);
         write_store(each, 1, "at", "_held", "0", text);
-        bytes_add_text(text, "}\n");
+        bytes_add_text(text, "}");
+        write_table_macros(each, text);
+        bytes_add_text(text, "\n");
     }
 }
 
@@ -217,9 +219,6 @@ void write_access_macros(const kernel_form *form, bytes *text)
     write_element_macros(form, text);
     if (form->has_rows)
         write_row_macros(form, text);
-    FOR_EACH_OPERAND(each, form)
-    if (each->parts && each->role & ROLE_TABLE)
-        write_table_macros(each, text);
     bytes_add_text(text, "\n");
     FOR_EACH_OPERAND(each, form)
     if (each->parts && !(each->role & ROLE_TABLE))

@@ -117,7 +117,7 @@ gpu_status plan_launch(op_call *call, const job_plan *plan);
 /* The kernel's whole text. */
 gpu_status write_job_kernel(const job_plan *plan, bytes *text);
 
-/* Its macros that find, load and store operands, and the functions behind those of tables. */
+/* Its macros that find, load and store operands; and those of tables, with their functions. */
 void write_access_macros(const kernel_form *form, bytes *text);
 void write_table_functions(const kernel_form *form, bytes *text);
 
