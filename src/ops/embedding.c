@@ -34,7 +34,8 @@ gpu_status gpu_embedding(gpu_stream *stream, const gpu_tensor *out, const gpu_te
 {
     op_call call;
     GPU_TRY(OP_BEGIN(&call, stream, __func__, READS(input, INTEGERS),
-                     READS(weight, FLOATS | ONLY_MOVED), WRITES(out, type_of(weight) | ONLY_MOVED)));
+                     READS(weight, FLOATS | ONLY_MOVED),
+                     WRITES(out, type_of(weight) | ONLY_MOVED)));
     GPU_TRY(check_embedding(&call, out, input, weight, GPU_NO_PADDING));
     return gather_tensor(&call, out, weight, VIEW(view_insert(input, input->rank, 1)), 0);
 }
@@ -90,20 +91,20 @@ static gpu_status check_bags(const op_call *call, const bag_call *bags)
 static gpu_status list_bags(op_call *call, const bag_call *bags, run_list *runs)
 {
     int64_t count = bags->out->shape[0], places = (int64_t)tensor_count(bags->input);
-    *runs = (run_list){.keys = SCRATCH(call, index_dtype(count), places),
-                       .skipped = bags->padding_idx};
+    *runs =
+        (run_list){.keys = SCRATCH(call, index_dtype(count), places), .skipped = bags->padding_idx};
     runs->starts = SCRATCH(call, index_dtype(places), count + 1);
     GPU_TRY(flatten_to_vector(call, bags->input, &runs->rows));
-    GPU_TRY(run_map(
-        call, &(op_job){.sources = {embedding_text},
-                        .kernel = bags->offsets ? "find_bag_starts" : "space_bags_evenly",
-                        .operands = {OUT(start, &runs->starts),
-                                     POSITION(bag, VIEW(view_range(count + 1))),
-                                     TABLE(offsets, bags->offsets)},
-                        .scalars = {INDEX_SCALAR(places, places),
-                                    INDEX_SCALAR(bag_size, places / MAX(count, 1))},
-                        .reports_indices = true,
-                        .heavy = true}));
+    GPU_TRY(
+        run_map(call, &(op_job){.sources = {embedding_text},
+                                .kernel = bags->offsets ? "find_bag_starts" : "space_bags_evenly",
+                                .operands = {OUT(start, &runs->starts),
+                                             POSITION(bag, VIEW(view_range(count + 1))),
+                                             TABLE(offsets, bags->offsets)},
+                                .scalars = {INDEX_SCALAR(places, places),
+                                            INDEX_SCALAR(bag_size, places / MAX(count, 1))},
+                                .reports_indices = true,
+                                .heavy = true}));
     return run_map(call, &(op_job){.sources = {runs_text, embedding_text},
                                    .kernel = "find_bags",
                                    .operands = {OUT(bag, &runs->keys),

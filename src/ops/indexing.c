@@ -30,7 +30,8 @@ static gpu_status expect_within(const op_call *call, const gpu_tensor *index,
                          index->rank, name, tensor->rank);
     for (int axis = 0; axis < index->rank; axis++)
         if (axis != free_axis && index->shape[axis] > tensor->shape[axis])
-            return op_refuse(call, "on axis %d index has the length %" PRId64 ", and %s only %" PRId64,
+            return op_refuse(call,
+                             "on axis %d index has the length %" PRId64 ", and %s only %" PRId64,
                              axis, index->shape[axis], name, tensor->shape[axis]);
     return GPU_OK;
 }
@@ -109,7 +110,8 @@ static gpu_status pick_backward(const char *function, index_check *check, gpu_st
                                      const gpu_tensor *grad_output, const gpu_tensor *index,       \
                                      int axis)                                                     \
     {                                                                                              \
-        return pick_backward(__func__, check_##name, stream, grad_input, grad_output, index, axis); \
+        return pick_backward(__func__, check_##name, stream, grad_input, grad_output, index,       \
+                             axis);                                                                \
     }
 
 PICKING(gather)
@@ -132,9 +134,9 @@ gpu_status gpu_masked_fill(gpu_stream *stream, const gpu_tensor *out, const gpu_
                            const gpu_tensor *mask, gpu_scalar value)
 {
     op_call call;
-    GPU_TRY(OP_BEGIN(&call, stream, __func__,
-                     READS(input, SCALAR_TYPES | ONLY_MOVED | MAY_BE_OUTPUT),
-                     READS(mask, BOOLEANS | MAY_BE_OUTPUT), WRITES(out, type_of(input) | ONLY_MOVED)));
+    GPU_TRY(
+        OP_BEGIN(&call, stream, __func__, READS(input, SCALAR_TYPES | ONLY_MOVED | MAY_BE_OUTPUT),
+                 READS(mask, BOOLEANS | MAY_BE_OUTPUT), WRITES(out, type_of(input) | ONLY_MOVED)));
     GPU_TRY(expect_broadcast(&call, input, out));
     GPU_TRY(expect_broadcast(&call, mask, out));
     element_bits bits;
@@ -176,10 +178,12 @@ gpu_status gpu_one_hot(gpu_stream *stream, const gpu_tensor *out, const gpu_tens
     char defines[32];
     snprintf(defines, sizeof defines, "ELEMENT_BYTES=%zu", gpu_dtype_size(out->dtype));
     return run_map(
-        &call, &(op_job){.sources = {indexing_text},
-                         .kernel = "one_hot", .defines = defines,
-                         .operands = {OUT(y, out, .raw = true), IN(label, &labels),
-                                      POSITION(column, VIEW(view_positions(out, 1u << input->rank)))},
-                         .scalars = {U64_SCALAR(one, one.low), I64_SCALAR(classes, classes)},
-                         .reports_indices = true});
+        &call,
+        &(op_job){.sources = {indexing_text},
+                  .kernel = "one_hot",
+                  .defines = defines,
+                  .operands = {OUT(y, out, .raw = true), IN(label, &labels),
+                               POSITION(column, VIEW(view_positions(out, 1u << input->rank)))},
+                  .scalars = {U64_SCALAR(one, one.low), I64_SCALAR(classes, classes)},
+                  .reports_indices = true});
 }

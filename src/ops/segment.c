@@ -70,7 +70,8 @@ static gpu_status differentiate(op_call *call, const segment_call *given)
     gpu_tensor views[2];
     if (given->fold == FOLD_MEAN) {
         for (int i = 0; i < 2; i++)
-            views[i] = view_along(VIEW(view_slice(&runs.starts, 0, i, dy->shape[0], 1)), dx->rank, 0);
+            views[i] =
+                view_along(VIEW(view_slice(&runs.starts, 0, i, dy->shape[0], 1)), dx->rank, 0);
         job.kernel = "mean_backward";
         job_add(&job, (job_operand)OF_SEGMENT(start, &views[0]));
         job_add(&job, (job_operand)OF_SEGMENT(end, &views[1]));
@@ -113,13 +114,15 @@ static gpu_status backward(gpu_stream *stream, segment_call given)
     gpu_status gpu_##name(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *data,       \
                           const gpu_tensor *segment_ids)                                           \
     {                                                                                              \
-        return forward(stream, (segment_call){__func__, fold, is_sorted, out, data, NULL, segment_ids}); \
+        return forward(stream,                                                                     \
+                       (segment_call){__func__, fold, is_sorted, out, data, NULL, segment_ids});   \
     }                                                                                              \
     gpu_status gpu_##name##_backward(gpu_stream *stream, const gpu_tensor *grad_data,              \
                                      const gpu_tensor *grad_output, const gpu_tensor *data,        \
                                      const gpu_tensor *segment_ids)                                \
     {                                                                                              \
-        return backward(stream, (segment_call){__func__, fold, is_sorted, grad_output, data, grad_data, segment_ids}); \
+        return backward(stream, (segment_call){__func__, fold, is_sorted, grad_output, data,       \
+                                               grad_data, segment_ids});                           \
     }
 #define SEGMENT_OPS(name, fold)                                                                    \
     SEGMENT_OP(segment_##name, fold, true)                                                         \

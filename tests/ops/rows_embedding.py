@@ -18,6 +18,7 @@ def bag_cases(mode):
         Case("empty", indices(4, 0), normal(4, 3), offsets(0, 0)),
     ]
     for case in cases:
+        case.is_slow = mode != "mean" and case.name not in ("plain", "long")
         case.name, case.kwargs["mode"] = f"{mode}-{case.name}", mode
     return cases
 

@@ -31,7 +31,9 @@ def ids(lengths, is_sorted, type="i64"):
 def cases(name, is_sorted):
     def case(label, lengths, *shape, data=None, type="i64"):
         # Long products stay in range.
-        data = data or normal(sum(lengths), *shape, **({"mean": 1, "spread": 0.01} if name == "prod" else {}))
+        data = data or normal(
+            sum(lengths), *shape, **({"mean": 1, "spread": 0.01} if name == "prod" else {})
+        )
         return Case(label, data, ids(lengths, is_sorted, type), len(lengths))
 
     edges = [[-inf, inf, nan, -1, 0], [-inf, 1, 2, -2, 0], [-inf, -inf, inf, -3, 4]]
@@ -51,6 +53,9 @@ def cases(name, is_sorted):
         del listed[-1]
     if name in ("max", "min"):
         listed.append(case("long-ties", [1100, 70], data=integers(0, 3, 1170, 16)))
+    # Both kinds reduce by the same kernels.
+    for each in listed[1:]:
+        each.is_slow |= name != "sum" and (not is_sorted or each.name in ("vector", "blocks"))
     return listed + [Case("counted", normal(5, 3), ids([2, 0, 3], True))] * is_sorted
 
 

@@ -22,7 +22,9 @@ def faulty(device):
         trial = Trial(device, Row(name, None, [], EXACT), Case("faulty"), "f32")
         arena = trial.arena
         placed = [
-            arena.array(device, each.shape, each.dtype, each) if isinstance(each, np.ndarray) else each
+            arena.array(device, each.shape, each.dtype, each)
+            if isinstance(each, np.ndarray)
+            else each
             for each in args
         ]
         with trial.watched():
@@ -99,11 +101,28 @@ def test_ids_that_decrease_are_reported(faulty, fold):
     faulty(f"segment_{fold}_backward", counting(3, 16), data, ids)
 
 
-@pytest.mark.parametrize("offsets", [[1, 2, 3], [0, 150, 2], [0, 2, 201], [0, -1, 2], [0, 2**40, 9]])
+@pytest.mark.parametrize(
+    "offsets", [[1, 2, 3], [0, 150, 2], [0, 2, 201], [0, -1, 2], [0, 2**40, 9]]
+)
 def test_bad_offsets_are_reported(faulty, offsets):
     arguments = np.arange(200) % 4, counting(4, 16), np.array(offsets)
     faulty("embedding_bag", *arguments)
     faulty("embedding_bag_backward", counting(3, 16), *arguments)
+
+
+def test_empty_arrays_have_no_memory_to_read(device):
+    none, no_rows, table = np.zeros(0, np.int64), counting(0, 4), counting(3, 4)
+    for name in ("segment_max", "unsorted_segment_sum"):
+        assert not getattr(ops, name)(no_rows, none, 3).any()
+        assert getattr(ops, f"{name}_backward")(table, no_rows, none).shape == (0, 4)
+    assert not ops.embedding_backward(no_rows, none, table).any()
+    assert not ops.embedding_bag(none, table, np.array([0, 0])).any()
+    assert not ops.embedding_bag_backward(table[:2], none, table, np.array([0, 0])).any()
+    assert ops.embedding_bag(np.array([1]), table, none).shape == (0, 4)
+    assert not ops.embedding_bag_backward(no_rows, np.array([1]), table, none).any()
+    for name in ("embedding", "embedding_bag"):
+        with pytest.raises(IndexError):
+            getattr(ops, name)(np.array([[0]]), no_rows)
 
 
 def test_places_past_the_last_offset_are_in_no_bag():

@@ -23,13 +23,13 @@ typedef enum gpu_bag_mode {
 
 /* Reduces each bag of rows, less its padding, to a row of `out`; an empty one gives 0.
  *
- * Without `offsets`, each row of the matrix `input` is a bag. With them `input` is a vector, and they
- * give the start of each bag; one more may give the end of the last, which is otherwise that of
- * `input`. Offsets that do not begin at 0, decrease or pass the end count as indices out of range,
- * and leave the results undefined.
+ * Without `offsets`, each row of the matrix `input` is a bag. With them `input` is a vector, and
+ * they give the start of each bag; one more may give the end of the last, which is otherwise that
+ * of `input`. Offsets that do not begin at 0, decrease or pass the end count as indices out of
+ * range, and leave the results undefined.
  *
- * `max_indices`, like `out`, holds the row of `weight` that each maximum came from, or -1. It is only
- * for GPU_BAG_MAX, whose backward pass needs it, and may otherwise be NULL. */
+ * `max_indices`, like `out`, holds the row of `weight` that each maximum came from, or -1. It is
+ * only for GPU_BAG_MAX, whose backward pass needs it, and may otherwise be NULL. */
 GPU_API gpu_status gpu_embedding_bag(gpu_stream *stream, const gpu_tensor *out,
                                      const gpu_tensor *max_indices, const gpu_tensor *input,
                                      const gpu_tensor *weight, const gpu_tensor *offsets,

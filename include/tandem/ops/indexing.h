@@ -7,8 +7,8 @@
 /* Copies bit for bit between views of one shape and of any one type. */
 GPU_API gpu_status gpu_copy(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *input);
 
-/* These two move elements of any one type. The `index` of a gather has the shape of `out`, and is no
- * longer than `input` on any other axis. That of index_select is a vector or a scalar. */
+/* These two move elements of any one type. The `index` of a gather has the shape of `out`, and is
+ * no longer than `input` on any other axis. That of index_select is a vector or a scalar. */
 typedef gpu_status gpu_gather_op(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *input,
                                  const gpu_tensor *index, int axis);
 typedef gpu_status gpu_gather_backward_op(gpu_stream *stream, const gpu_tensor *grad_input,
@@ -18,8 +18,9 @@ typedef gpu_status gpu_gather_backward_op(gpu_stream *stream, const gpu_tensor *
 GPU_API gpu_gather_op gpu_gather, gpu_index_select;
 GPU_API gpu_gather_backward_op gpu_gather_backward, gpu_index_select_backward;
 
-/* Adds floats, i32 or i64 to what is in `out`. `index` is no longer than `src` on any axis, nor than
- * `out` on any other than `axis`. Where it stands for whole rows, a stride of 0 is the fastest. */
+/* Adds floats, i32 or i64 to what is in `out`. `index` is no longer than `src` on any axis, nor
+ * than `out` on any other than `axis`. Where it stands for whole rows, a stride of 0 is the
+ * fastest. */
 GPU_API gpu_status gpu_scatter_add(gpu_stream *stream, const gpu_tensor *out,
                                    const gpu_tensor *index, const gpu_tensor *src, int axis);
 

@@ -112,7 +112,7 @@ static gpu_status sum_in_tiles(op_call *call, const scatter_job *job, const tili
                                 INDEX_SCALAR(tiles, plan->tiles)},
                     .reports_indices = true};
     return run_groups(call, &tiled, MIN(MAX(threads, 64), most_group_threads(call)),
- (uint64_t)(plan->out.shape[0] * plan->tiles), 1);
+                      (uint64_t)(plan->out.shape[0] * plan->tiles), 1);
 }
 
 /* What each output has in scratch, and the greatest finite term of all. */
@@ -128,29 +128,30 @@ static gpu_status visit_terms(op_call *call, const scatter_job *job, const accum
     gpu_tensor indices = view_lines(job, &job->index), spots = view_line_offsets(job, &job->index);
     spots.strides[job->axis] = job->index.strides[job->axis];
     return run_map(
-        call,
-        &(op_job){.sources = {fixed_sums_text},
-                  .kernel = kernel,
-                  .defines = "EVERY_THREAD=1",
-                  .operands = {IN(x, &job->source), IN(largest, &sums->largest),
-                               IN(index, holds_index ? &job->index : NULL),
-                               TABLE(indices, holds_index ? NULL : &indices),
-                               POSITION(spot, &spots),
-                               POSITION(line, VIEW(view_line_offsets(job, &sums->tops))),
-                               POSITION(target_line, VIEW(view_line_offsets(job, &job->out))),
-                               TABLE(target, VIEW(view_lines(job, &job->out))),
-                               TABLE(coarse, VIEW(view_lines(job, &sums->coarse))),
-                               TABLE(fine, VIEW(view_lines(job, &sums->fine))),
-                               TABLE(tops, VIEW(view_lines(job, &sums->tops)))},
-                  .scalars = {RANGE_SCALARS(job), INDEX_SCALAR(term_bits, term_bits(job)),
- INDEX_SCALAR(band_start, sums->band_start), INDEX_SCALAR(band_length, sums->band_length)},
-                  .reports_indices = true});
+        call, &(op_job){.sources = {fixed_sums_text},
+                        .kernel = kernel,
+                        .defines = "EVERY_THREAD=1",
+                        .operands = {IN(x, &job->source), IN(largest, &sums->largest),
+                                     IN(index, holds_index ? &job->index : NULL),
+                                     TABLE(indices, holds_index ? NULL : &indices),
+                                     POSITION(spot, &spots),
+                                     POSITION(line, VIEW(view_line_offsets(job, &sums->tops))),
+                                     POSITION(target_line, VIEW(view_line_offsets(job, &job->out))),
+                                     TABLE(target, VIEW(view_lines(job, &job->out))),
+                                     TABLE(coarse, VIEW(view_lines(job, &sums->coarse))),
+                                     TABLE(fine, VIEW(view_lines(job, &sums->fine))),
+                                     TABLE(tops, VIEW(view_lines(job, &sums->tops)))},
+                        .scalars = {RANGE_SCALARS(job), INDEX_SCALAR(term_bits, term_bits(job)),
+                                    INDEX_SCALAR(band_start, sums->band_start),
+                                    INDEX_SCALAR(band_length, sums->band_length)},
+                        .reports_indices = true});
 }
 
 static gpu_status add_coarse(op_call *call, const scatter_job *job, accumulators sums)
 {
     int64_t length = job->out.shape[job->axis];
-    uint64_t reached = MIN((uint64_t)(length * sums.coarse.strides[job->axis]), tensor_count(&job->source));
+    uint64_t reached =
+        MIN((uint64_t)(length * sums.coarse.strides[job->axis]), tensor_count(&job->source));
     uint64_t bands = ceil_div(reached, BAND_BYTES / sizeof(int64_t));
     int64_t widest = (int64_t)ceil_div((uint64_t)length, bands > MOST_BANDS ? 1 : MAX(bands, 1));
     for (; sums.band_start < length; sums.band_start += widest) {
@@ -181,19 +182,20 @@ static gpu_status sum_in_scratch(op_call *call, const scatter_job *job, bool is_
     sums.fine = scratch_like(call, GPU_I64, out);
     sums.tops = scratch_like(call, GPU_U32, out);
     sums.largest = op_scratch(call, GPU_F32, 0, NULL);
-    GPU_TRY(run_rows(call, &(op_job){.sources = {fixed_sums_text},
-                                     .kernel = "find_largest",
-                                     .operands = {IN(x, &job->source),
-                                                  ROW_OUT(largest, &sums.largest)},
-                                     .folded = every_axis(out),
-                                     .folds = 1}));
+    GPU_TRY(
+        run_rows(call, &(op_job){.sources = {fixed_sums_text},
+                                 .kernel = "find_largest",
+                                 .operands = {IN(x, &job->source), ROW_OUT(largest, &sums.largest)},
+                                 .folded = every_axis(out),
+                                 .folds = 1}));
     if (is_sparse && !job->adds)
         GPU_TRY(zero_tensor(call, out));
     if (is_sparse)
         GPU_TRY(visit_terms(call, job, &sums, "clear_some", true));
     else
-        GPU_TRY(run_map(call, &(op_job){.body = "", .operands = {OUT(coarse, &sums.coarse),
-                                                                 OUT(top, &sums.tops)}}));
+        GPU_TRY(run_map(
+            call,
+            &(op_job){.body = "", .operands = {OUT(coarse, &sums.coarse), OUT(top, &sums.tops)}}));
     GPU_TRY(add_coarse(call, job, sums));
     GPU_TRY(visit_terms(call, job, &sums, "add_fine", false));
     return is_sparse ? visit_terms(call, job, &sums, "finish_some", true)

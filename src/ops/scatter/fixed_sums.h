@@ -1,5 +1,5 @@
-/* Scatters that add integers, whose sum does not depend on their order. Each takes a job that is not
- * empty, and whose `out` has the shape of `source` but for the axis. */
+/* Scatters that add integers, whose sum does not depend on their order. Each takes a job that is
+ * not empty, and whose `out` has the shape of `source` but for the axis. */
 #ifndef TANDEM_OPS_SCATTER_FIXED_SUMS_H
 #define TANDEM_OPS_SCATTER_FIXED_SUMS_H
 

@@ -8,7 +8,8 @@
 bool view_matrix(const gpu_tensor *tensor, int split, gpu_tensor *matrix);
 
 /* The same for an input, by a copy in scratch where they don't. */
-gpu_status flatten_to_matrix(op_call *call, const gpu_tensor *tensor, int split, gpu_tensor *matrix);
+gpu_status flatten_to_matrix(op_call *call, const gpu_tensor *tensor, int split,
+                             gpu_tensor *matrix);
 gpu_status flatten_to_vector(op_call *call, const gpu_tensor *tensor, gpu_tensor *vector);
 
 /* Whether its last axis is made of whole, aligned packs of PACK_BYTES. */

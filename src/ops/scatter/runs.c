@@ -23,13 +23,13 @@ static gpu_status find_starts(op_call *call, run_list *runs, int64_t count)
 gpu_status find_runs(op_call *call, run_list *runs, const gpu_tensor *keys, int64_t count)
 {
     *runs = (run_list){.keys = *keys, .skipped = NO_ROW};
-    GPU_TRY(run_map(call, &(op_job){.sources = {runs_text},
-                                    .kernel = "check_keys",
-                                    .operands = {IN(key, keys),
-                                                 POSITION(place, VIEW(view_positions(keys, 1))),
-                                                 TABLE(keys, keys)},
-                                    .scalars = {I64_SCALAR(count, count)},
-                                    .reports_indices = true}));
+    GPU_TRY(run_map(
+        call, &(op_job){.sources = {runs_text},
+                        .kernel = "check_keys",
+                        .operands = {IN(key, keys), POSITION(place, VIEW(view_positions(keys, 1))),
+                                     TABLE(keys, keys)},
+                        .scalars = {I64_SCALAR(count, count)},
+                        .reports_indices = true}));
     return find_starts(call, runs, count);
 }
 
@@ -42,12 +42,12 @@ gpu_status sort_into_runs(op_call *call, run_list *runs, const gpu_tensor *keys,
                        .skipped = NO_ROW};
     uint64_t scratch_before = call->scratch_used;
     gpu_tensor confined = scratch_like(call, runs->keys.dtype, keys), unsorted;
-    GPU_TRY(run_map(call,
-                    &(op_job){.sources = {runs_text},
-                              .kernel = "confine_keys",
-                              .operands = {OUT(confined, &confined), IN(key, keys)},
-                              .scalars = {I64_SCALAR(count, count), I64_SCALAR(ignored, ignored)},
-                              .reports_indices = true}));
+    GPU_TRY(
+        run_map(call, &(op_job){.sources = {runs_text},
+                                .kernel = "confine_keys",
+                                .operands = {OUT(confined, &confined), IN(key, keys)},
+                                .scalars = {I64_SCALAR(count, count), I64_SCALAR(ignored, ignored)},
+                                .reports_indices = true}));
     GPU_TRY(flatten_to_vector(call, &confined, &unsorted));
     if (length > 0)
         GPU_TRY(sort_rows(call, &runs->keys, &runs->rows, &unsorted, false,
@@ -86,26 +86,26 @@ static gpu_status launch_level(op_call *call, const run_launch *launch, int leve
              folds[job->fold], launch->pack, CHUNK_BITS, type, type, job->adds);
     gpu_tensor space = {.rank = 2, .shape = {units, launch->packs}};
     return run_map(
-        call, &(op_job){.sources = {monoids_text, run_folds_text},
-                        .kernel = level ? "reduce_chunks" : "reduce_runs",
-                        .defines = defines,
-                        .space = &space,
-                        .operands = {POSITION(pack, VIEW(view_positions(&space, 2))),
-                                     POSITION(unit, VIEW(view_positions(&space, 1))),
-                                     TABLE(keys, level ? &runs->keys : NULL),
-                                     TABLE(starts, level ? NULL : &runs->starts),
-                                     TABLE(rows, runs->rows.dtype ? &runs->rows : NULL),
-                                     TABLE(source, job->source), TABLE(factors, job->factors),
-                                     TABLE(values, &launch->values),
-                                     TABLE(wholes, launch->wholes.dtype ? &launch->wholes : NULL),
-                                     TABLE(result, level ? NULL : job->out),
-                                     TABLE(notes, job->notes)},
-                        .scalars = {INDEX_SCALAR(places, runs->keys.shape[0]),
-                                    INDEX_SCALAR(skipped, runs->skipped),
-                                    INDEX_SCALAR(run_count, runs->starts.shape[0] - 1),
-                                    INDEX_SCALAR(level, level)},
-                        .reports_indices = true,
-                        .heavy = true});
+        call,
+        &(op_job){.sources = {monoids_text, run_folds_text},
+                  .kernel = level ? "reduce_chunks" : "reduce_runs",
+                  .defines = defines,
+                  .space = &space,
+                  .operands = {POSITION(pack, VIEW(view_positions(&space, 2))),
+                               POSITION(unit, VIEW(view_positions(&space, 1))),
+                               TABLE(keys, level ? &runs->keys : NULL),
+                               TABLE(starts, level ? NULL : &runs->starts),
+                               TABLE(rows, runs->rows.dtype ? &runs->rows : NULL),
+                               TABLE(source, job->source), TABLE(factors, job->factors),
+                               TABLE(values, &launch->values),
+                               TABLE(wholes, launch->wholes.dtype ? &launch->wholes : NULL),
+                               TABLE(result, level ? NULL : job->out), TABLE(notes, job->notes)},
+                  .scalars = {INDEX_SCALAR(places, runs->keys.shape[0]),
+                              INDEX_SCALAR(skipped, runs->skipped),
+                              INDEX_SCALAR(run_count, runs->starts.shape[0] - 1),
+                              INDEX_SCALAR(level, level)},
+                  .reports_indices = true,
+                  .heavy = true});
 }
 
 static gpu_status reduce_matrix(op_call *call, const run_list *runs, run_reduction job)

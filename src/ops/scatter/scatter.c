@@ -24,17 +24,18 @@ gpu_status gather_tensor(op_call *call, const gpu_tensor *out, const gpu_tensor 
                          const gpu_tensor *index, int axis)
 {
     gpu_tensor to = *out, from = *input, by = view_broadcast(index, out);
-    /* Whole rows then move with nothing to unpack, and so with nothing to wait for between loads. */
+    /* Whole rows then move with nothing to unpack, and so with nothing to wait for between loads.
+     */
     if (axis < input->rank - 1 && lies_in_packs(out) && lies_in_packs(input) &&
         by.strides[by.rank - 1] == 0) {
         to = view_packs(out);
         from = view_packs(input);
         by.shape[by.rank - 1] = 1;
     }
-    return run_map(
-        call, &(op_job){.body = "y = x;",
-                        .operands = {OUT(y, &to, .raw = true), IN(index, &by),
-                                     IN(x, &from, .raw = true, .picked_by = "index", .axis = axis)}});
+    return run_map(call, &(op_job){.body = "y = x;",
+                                   .operands = {OUT(y, &to, .raw = true), IN(index, &by),
+                                                IN(x, &from, .raw = true, .picked_by = "index",
+                                                   .axis = axis)}});
 }
 
 static bool view_as_rows(const gpu_tensor *tensor, int axis, gpu_tensor *rows)
@@ -55,8 +56,8 @@ static bool moves_rows(const scatter_job *job, scatter_job *rows)
 static gpu_status sum_rows(op_call *call, const scatter_job *rows)
 {
     run_list runs;
-    GPU_TRY(
-        sort_into_runs(call, &runs, VIEW(view_remove(&rows->index, 1)), rows->out.shape[0], NO_ROW));
+    GPU_TRY(sort_into_runs(call, &runs, VIEW(view_remove(&rows->index, 1)), rows->out.shape[0],
+                           NO_ROW));
     return reduce_runs(call, &runs,
                        (run_reduction){FOLD_SUM, &rows->out, &rows->source, .adds = rows->adds});
 }
@@ -74,18 +75,19 @@ static gpu_status sum_elements(op_call *call, const scatter_job *job)
     }
     gpu_tensor order = view_positions(&job->out, every_axis(&job->out));
     gpu_tensor numbers = scratch_like(call, index_dtype(outputs), &job->index);
-    GPU_TRY(run_map(call,
-                    &(op_job){.sources = {fixed_sums_text},
-                              .kernel = "number_outputs",
-                              .operands = {OUT(number, &numbers), IN(index, &job->index),
-                                           POSITION(line, VIEW(view_line_offsets(job, &order)))},
-                              .scalars = {RANGE_SCALARS(job), INDEX_SCALAR(outputs, outputs),
-                                          INDEX_SCALAR(jump, order.strides[job->axis])},
-                              .reports_indices = true}));
+    GPU_TRY(
+        run_map(call, &(op_job){.sources = {fixed_sums_text},
+                                .kernel = "number_outputs",
+                                .operands = {OUT(number, &numbers), IN(index, &job->index),
+                                             POSITION(line, VIEW(view_line_offsets(job, &order)))},
+                                .scalars = {RANGE_SCALARS(job), INDEX_SCALAR(outputs, outputs),
+                                            INDEX_SCALAR(jump, order.strides[job->axis])},
+                                .reports_indices = true}));
     run_list runs;
     GPU_TRY(sort_into_runs(call, &runs, &numbers, outputs, outputs));
     GPU_TRY(flatten_to_vector(call, &job->source, &source));
-    GPU_TRY(reduce_runs(call, &runs, (run_reduction){FOLD_SUM, &target, &source, .adds = job->adds}));
+    GPU_TRY(
+        reduce_runs(call, &runs, (run_reduction){FOLD_SUM, &target, &source, .adds = job->adds}));
     return dense.dtype ? copy_tensor(call, &job->out, &dense) : GPU_OK;
 }
 
