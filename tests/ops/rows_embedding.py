@@ -3,6 +3,9 @@ from math import inf, nan
 import torch.nn.functional as F
 from table import EXACT, Case, Row, given, indices, integers, near, normal
 
+# The oracle adds thousands of rows in turn, and in f64 is then further off than the op.
+JUDGED = ("f32", "f16", "bf16")
+
 
 def offsets(*starts, type="i64"):
     return given(starts, type=type)
@@ -12,7 +15,9 @@ def bag_cases(mode):
     cases = [
         Case("plain", indices(9, 20), normal(9, 16), offsets(0, 3, 3, 11)),
         Case("matrix", indices(4, 5, 3, type="i32"), normal(4, 7), padding_idx=2),
-        Case("long", indices(30, 2300), normal(30, 8), offsets(0, 5, 70, 2300), padding_idx=-1),
+        Case(
+            "long", indices(30, 2300), normal(30, 8), offsets(0, 5, 70, 2300), padding_idx=-1
+        ).only(*JUDGED),
         Case("last", indices(9, 8), normal(9, 3), offsets(0, 2, 8), include_last_offset=True),
         Case("only-padding", indices(1, 2, 70), normal(3, 4), padding_idx=0),
         Case("empty", indices(4, 0), normal(4, 3), offsets(0, 0)),
@@ -33,7 +38,7 @@ ROWS = [
             Case("plain", indices(9, 4, 5), normal(9, 24)),
             Case("padded", indices(5, 70, type="i32"), normal(5, 7), -2),
             Case("large", indices(300, 70), normal(300, 1000), padding_idx=3),
-            Case("all-equal", integers(2, 3, 2100, type="i64"), normal(4, 8)),
+            Case("all-equal", integers(2, 3, 2100, type="i64"), normal(4, 8)).only(*JUDGED),
             Case("one-column", indices(6, 16), normal(6, 1)),
             Case("scalar", indices(6), normal(6, 8)),
             Case("empty", indices(6, 0, 2), normal(6, 8)),

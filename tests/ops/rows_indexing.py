@@ -2,7 +2,22 @@ from math import inf, nan
 
 import torch
 import torch.nn.functional as F
-from table import ALL, CPX, EXACT, FP, INT, TYPES, Case, Row, given, indices, integers, near, normal
+from table import (
+    ALL,
+    CPX,
+    EXACT,
+    FP,
+    INT,
+    TYPES,
+    Case,
+    Row,
+    Tensor,
+    given,
+    indices,
+    integers,
+    near,
+    normal,
+)
 
 from tandem import ops
 
@@ -31,6 +46,15 @@ def one_hot(tensor, num_classes=-1, type="i64"):
     return ops.one_hot(tensor, num_classes, dtype=TYPES[type][1])
 
 
+def eighths(*shape):
+    """Their sums are exact, where the oracle's of so many others would be worse than the op's."""
+
+    def make(generator, type):
+        return generator.integers(-20, 21, shape) / (8 if type in FP else 1)
+
+    return Tensor(make)
+
+
 def mask(*shape):
     return integers(0, 2, *shape, type="bool")
 
@@ -50,10 +74,10 @@ SCATTERS = [
     Case("corner", normal(4, 7, 5), -2, indices(7, 3, 9, 4), normal(5, 10, 6)),
     Case("tiles", normal(2, 5000), 1, indices(5000, 2, 4500), normal(2, 4500)),
     Case("long", normal(1001), 0, indices(1001, 70001), normal(70001)),
-    Case("all-equal", normal(3), 0, integers(1, 2, 70001, type="i64"), normal(70001, spread=0.1)),
+    Case("all-equal", eighths(3), 0, integers(1, 2, 70001, type="i64"), eighths(70001)),
     Case("sparse", normal(500, 3), 0, integers(7, 11, 9, 3, type="i64"), normal(9, 3)),
     Case("rows", normal(9, 24), 0, indices(7, 50, 1), normal(50, 24), whole_rows=True),
-    Case("equal-rows", normal(2, 17), 0, indices(1, 1100, 1), normal(1100, 17), whole_rows=True),
+    Case("equal-rows", eighths(2, 17), 0, indices(1, 1100, 1), eighths(1100, 17), whole_rows=True),
     Case("batched-rows", normal(3, 5, 4), 1, indices(5, 1, 8, 1), normal(3, 8, 4), whole_rows=True),
     Case("edges", normal(7), 0, given(flat(EDGE_INDEX), type="i64"), given(flat(EDGES))).only(*FP),
     Case("column-edges", normal(2, 6), 0, indices(1, 3, 6), given(EDGES)).only(*FP),
@@ -128,7 +152,6 @@ ROWS = [
         one_hot,
         [
             Case("plain", integers(0, 7, 3, 5), 7),
-            Case("counted", integers(0, 40, 9)),
             Case("one-class", integers(0, 1, 16), 1),
             Case("scalar", integers(0, 4), 4),
             Case("empty", integers(0, 4, 0), 4),

@@ -169,6 +169,10 @@ def test_sums_reach_the_ends_of_the_range(columns):
     assert np.signbit(sums[3])
 
 
+def test_one_hot_counts_the_classes():
+    assert ops.one_hot(np.array([2, 0])).tolist() == [[0, 0, 1], [1, 0, 0]]
+
+
 def test_scatter_add_in_place(device):
     target = device.asarray(counting(3))
     assert ops.scatter_add(target, 0, device.asarray([2, 2, 0]), target, out=target) is target

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from .._array import Array
 from ._call import Number, axis_of, integer, new, run, scalar
 from ._promotion import common_shape
-from ._register import OPS, op
+from ._register import op
 
 
 def refuse_options(name: str, **options: object) -> None:
@@ -93,7 +93,7 @@ def one_hot(tensor: Array, num_classes: int = -1, *, dtype: DTypeLike = np.int64
     """Without `num_classes` it waits for the device, to learn the greatest class."""
     count = integer(num_classes, "num_classes", 64)
     if count == -1 and tensor.size:
-        count = max(int(OPS["reduce_max"](tensor)) + 1, 1)
+        count = max(int(tensor.numpy().max()) + 1, 1)
     if count < 1:
         raise ValueError(f"one_hot: num_classes is {count}; it must be positive")
     out = new(tensor, (*tensor.shape, count), dtype)

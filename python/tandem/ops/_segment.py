@@ -35,7 +35,7 @@ def _add_both(name: str) -> None:
     def of_sorted(data: Array, segment_ids: Array, num_segments: int | None = None) -> Array:
         """Without `num_segments` it waits for the device, to learn the last id."""
         if num_segments is None:
-            last = int(segment_ids.reshape(-1)[-1]) if segment_ids.size else -1
+            last = int(segment_ids[(-1,) * segment_ids.ndim]) if segment_ids.size else -1
             num_segments = max(last + 1, 0)
         return _reduce(name, data, segment_ids, num_segments)
 
