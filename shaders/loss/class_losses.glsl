@@ -1,5 +1,5 @@
-// nll_loss and cross_entropy. A class's log-probability is (x - top) - excess. It enters the loss by
-// its SHARE, and the label's class by `kept` times its weight besides.
+// nll_loss and cross_entropy. A class's log-probability is (x - top) - excess. It enters the loss
+// by its SHARE, and the label's class by `kept` times its weight besides.
 
 #define SHARE (w * (t * kept + smoothing))
 

@@ -10,26 +10,11 @@ extern const char hinges_text[], pointwise_losses_text[];
 #define WIDENS TYPE(56) /* They may broadcast to it. */
 #define FITS TYPE(57)   /* It may broadcast to them. */
 
-#define FIRST(tensor)                                                                              \
-    {                                                                                              \
-#tensor, tensor, FLOATS                                                                    \
-    }
-#define ALIKE(tensor)                                                                              \
-    {                                                                                              \
-#tensor, tensor, 0                                                                         \
-    }
-#define BROADCAST(tensor)                                                                          \
-    {                                                                                              \
-#tensor, tensor, WIDENS | FITS                                                             \
-    }
-#define STATISTIC(tensor, of)                                                                      \
-    {                                                                                              \
-#tensor, tensor, FITS | compute_type_of(of)                                                \
-    }
-#define WEIGHT(tensor)                                                                             \
-    {                                                                                              \
-#tensor, tensor, FITS | MAY_BE_NULL                                                        \
-    }
+#define FIRST(tensor) READS(tensor, FLOATS)
+#define ALIKE(tensor) READS(tensor, 0)
+#define BROADCAST(tensor) READS(tensor, WIDENS | FITS)
+#define STATISTIC(tensor, of) READS(tensor, FITS | compute_type_of(of))
+#define WEIGHT(tensor) READS(tensor, FITS | MAY_BE_NULL)
 
 /* Its formulas see the inputs as x, t and v, and the loss's number as k. */
 typedef struct pointwise_loss {
@@ -57,15 +42,17 @@ static void widen(gpu_tensor *space, const gpu_tensor *tensor)
 
 static gpu_status find_space(const op_call *call, const op_argument *inputs, gpu_tensor *space)
 {
-    *space = *inputs[0].tensor;
+    const gpu_tensor *first = call->arguments[0].tensor;
+    *space = *first;
     for (const op_argument *each = inputs + 1; each->name; each++) {
         if (each->rule & WIDENS)
             widen(space, each->tensor);
         GPU_TRY(each->rule & FITS ? expect_broadcast(call, each->tensor, space)
                                   : expect_like(call, each->tensor, space));
     }
+    /* Two views that fit memory may broadcast to more elements than can be counted. */
     tensor_span span;
-    return tensor_measure(VIEW(view_broadcast(inputs[0].tensor, space)), call->name, &span);
+    return tensor_measure(VIEW(view_broadcast(first, space)), call->name, &span);
 }
 
 static gpu_status differentiate(loss_pass *pass, const pointwise_loss *loss, loss_terms terms)
