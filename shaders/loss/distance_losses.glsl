@@ -49,8 +49,8 @@ KERNEL(cosine_embedding_loss)
 {
     SUMS(a_squares, a * a, b_squares, b * b)
     SUM(product, a * b)
-    a_squares += REAL(1e-12f);
-    b_squares += REAL(1e-12f);
+    a_squares += LEAST_DIVISOR;
+    b_squares += LEAST_DIVISOR;
     REAL sizes = sqrt(a_squares) * sqrt(b_squares), cosine = product / sizes;
 #if BACKWARD
     REAL pull = dy * factor * (t == ONE ? -ONE : t == -ONE ? hinge_slope(cosine - margin) : ZERO);

@@ -71,7 +71,7 @@ REAL floored(REAL logarithm) { return logarithm < REAL(-100) ? REAL(-100) : loga
 
 REAL binary_slope(REAL x, REAL t)
 {
-    return real_div(x - t, variance((ONE - x) * x, REAL(1e-12f)));
+    return real_div(x - t, variance((ONE - x) * x, LEAST_DIVISOR));
 }
 
 // (1 - t) softplus(x) + boost t softplus(-x), in terms that do not cancel.

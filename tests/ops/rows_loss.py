@@ -136,7 +136,7 @@ POINTWISE = [
         chances,
         chances,
         Case("weighted", chances(6, 7), chances(6, 7), weights(7)).slow(),
-        Case("certain", given([0, 0, 1, 1]), given([0, 1, 0, 1]), **NONE).forward_only(),
+        Case("certain", given([0, 0, 1, 1]), given([0, 1, 0, 1]), **NONE).only("f32", "f64"),
     ),
     pointwise(
         "binary_cross_entropy_with_logits",
