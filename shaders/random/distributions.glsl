@@ -20,6 +20,9 @@ DRAW draw_of(uvec4 words, int slot)
 }
 #endif
 
+#define DRAW_BITS (128 >> BLOCK_SHIFT)
+#define HAS_TOP_BIT(draw) (SIGNED_DRAW(draw) < SIGNED_DRAW(0))
+
 // A pack has whole blocks of the stream, or else lies within one.
 #define PER_BLOCK (1 << BLOCK_SHIFT)
 #define BLOCKS ((WIDTH + PER_BLOCK - 1) / PER_BLOCK)
@@ -30,13 +33,13 @@ DRAW draw_of(uvec4 words, int slot)
 // Series are cut where the next term is below the last place.
 #if REAL_BITS == 64
 #define ATANH_TERMS 17
-#define WAVE_TERMS 10
+#define WAVE_TERMS 8
 #define SPARE_BITS 11
 #define QUOTIENT(a, b) ((a) / (b))
 #define LOG_BELOW_HALF(x) log(x)
 #else
 #define ATANH_TERMS 7
-#define WAVE_TERMS 6
+#define WAVE_TERMS 4
 #define SPARE_BITS 8
 #define QUOTIENT rough_div
 #define LOG_BELOW_HALF(x) (rough_log2(x) * 0.6931471806f)
@@ -58,10 +61,10 @@ REAL exponential_of(DRAW draw)
     UNROLL for (int term = ATANH_TERMS - 2; term >= 0; term--)
         sum = fma(sum, ratio * ratio, REAL(2) / REAL(2 * term + 1));
     REAL near_one = ratio * sum, near_zero = -LOG_BELOW_HALF(gap);
-    return SIGNED_DRAW(draw) < SIGNED_DRAW(0) ? near_one : near_zero;
+    return HAS_TOP_BIT(draw) ? near_one : near_zero;
 }
 
-// cos(x), or sin(x) / x if `odd` is 1, for |x| <= pi / 2. Times a factorial, the coefficients of
+// cos(x), or sin(x) / x if `odd` is 1, for |x| <= pi / 4. Times a factorial, the coefficients of
 // their series are whole numbers, which the compiler works out.
 REAL wave(REAL x, int odd)
 {
@@ -73,13 +76,16 @@ REAL wave(REAL x, int odd)
     return sum * (ONE / factorial);
 }
 
-// Box and Muller's pair. Half of the angle is small enough to need no reduction.
+// Box and Muller's pair. The top two bits of the angle's draw count quarter turns.
 REAL2 normals_of(DRAW for_radius, DRAW for_angle)
 {
     REAL radius = sqrt(REAL(2) * exponential_of(for_radius));
-    REAL angle = REAL(SIGNED_DRAW(for_angle)) * (REAL_OF(3.141592653589793) * DRAW_UNIT);
-    REAL across = wave(angle, 0), up = angle * wave(angle, 1);
-    return REAL2((across - up) * (across + up) * radius, REAL(2) * across * up * radius);
+    DRAW rest = for_angle << 2, nearest = for_angle + (DRAW(1) << (DRAW_BITS - 3));
+    REAL angle = REAL(SIGNED_DRAW(rest)) * (REAL_OF(1.5707963267948966) * DRAW_UNIT);
+    REAL reach = HAS_TOP_BIT(nearest) ? -radius : radius;
+    REAL across = reach * wave(angle, 0), up = reach * angle * wave(angle, 1);
+    bool is_upright = HAS_TOP_BIT(nearest << 1);
+    return REAL2(is_upright ? -up : across, is_upright ? across : up);
 }
 
 KERNEL(draw_blocks)

@@ -45,7 +45,9 @@ def normals(shape, seed, offset=0, bits=32):
     count = int(np.prod(shape))
     pairs = draws((count // 2 + 1, 2), seed, offset, bits)
     signed = pairs[:, 1].astype(f"u{bits // 8}").view(f"i{bits // 8}")
-    points = np.sqrt(2 * minus_log(pairs[:, 0], bits)) * np.exp(2j * np.pi * (signed / 2.0**bits))
+    # An angle of up to pi, rounded to f64, would be the largest error of all.
+    angles = 2 * np.arccos(np.longdouble(-1)) * signed.astype(np.longdouble) / 2.0**bits
+    points = np.sqrt(2 * minus_log(pairs[:, 0], bits)) * np.exp(1j * angles).astype(complex)
     return points.view(float)[:count].reshape(shape)
 
 

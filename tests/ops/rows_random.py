@@ -57,6 +57,8 @@ def dropout_oracle(input, p):
 
 def gumbel_oracle(logits, type, tau, hard, dim):
     soft = F.softmax((logits + noise(model.gumbels, logits, type)) / tau, dim)
+    # On a long row PyTorch's softmax sums less well than its sum() does.
+    soft = soft / soft.detach().sum(dim, keepdim=True)
     if not hard or not soft.numel():
         return soft, soft
     one_hot = torch.zeros_like(soft).scatter(dim, soft.argmax(dim, keepdim=True), 1.0)
@@ -78,7 +80,7 @@ ROWS = [
         "random_normal",
         lambda out, type, mean, std: mean + std * noise(model.normals, out, type),
         of_each_shape(ITS_TYPE, 0.5, 3),
-        near(6),
+        near(4),
         forward=filled("random_normal"),
         any_shape=("out",),
     ),
