@@ -122,7 +122,8 @@ static inline void job_add(op_job *job, job_operand added)
     *next = added;
 }
 
-/* Runs the lines once for each element. They must not `return`. */
+/* Runs the lines once for each element. They must not `return`. A job with no OUT or UPDATE may
+ * define EVERY_THREAD, to use subgroups: its lines then also run where `is_inside` is false. */
 gpu_status run_map(op_call *call, const op_job *job);
 
 /* Runs the lines once for each row, in every thread that shares it. Their folds must not be within
