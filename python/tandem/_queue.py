@@ -22,7 +22,16 @@ _lenders: dict[int, dict[type, object]] = {}
 
 
 class Queue:
-    __slots__ = ("__weakref__", "_mark", "before_launch", "cuda_handle", "handle", "home", "pool", "recorded")
+    __slots__ = (
+        "__weakref__",
+        "_mark",
+        "before_launch",
+        "cuda_handle",
+        "handle",
+        "home",
+        "pool",
+        "recorded",
+    )
 
     def __init__(self, device: int, cuda_handle: int | None = None) -> None:
         self.handle = 0

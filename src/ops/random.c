@@ -12,7 +12,8 @@ extern const char philox_text[], distributions_text[], gumbel_softmax_text[];
 /* For the ops that only choose, whose draws have 32 bits in every type. */
 #define CHOOSING "CHOOSES=1"
 
-/* Runs a map of distributions.glsl, with the operands and scalars of the stream added to its own. */
+/* Runs a map of distributions.glsl, with the operands and scalars of the stream added to its own.
+ */
 static gpu_status run_drawing(op_call *call, op_job job, const gpu_tensor *state, gpu_philox philox)
 {
     GPU_TRY(EXPECT_SHAPE(call, state, 2));
@@ -79,7 +80,8 @@ gpu_status gpu_random_uniform(gpu_stream *stream, const gpu_tensor *out, const g
     double largest = formats[out->dtype].largest;
     GPU_TRY(expect_within(&call, "lo", lo, -largest, largest));
     GPU_TRY(expect_within(&call, "hi", hi, lo, largest));
-    GPU_TRY(expect_within(&call, "hi - lo", hi - lo, 0, formats[compute_dtype(out->dtype)].largest));
+    GPU_TRY(
+        expect_within(&call, "hi - lo", hi - lo, 0, formats[compute_dtype(out->dtype)].largest));
     /* Rounding cannot take a number past a value of the type. */
     double least = lo < hi ? -round_down(-lo, out->dtype) : lo;
     double most = lo < hi ? round_down(nextafter(hi, lo), out->dtype) : lo;

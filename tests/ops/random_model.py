@@ -36,7 +36,9 @@ def fractions(shape, seed, offset=0, bits=32):
 
 def minus_log(numbers, bits):
     """Of the middle of each number's share of (0, 1)."""
-    below, above = ((each + 0.5) / 2.0**bits for each in (numbers, np.uint64(2**bits - 1) - numbers))
+    below, above = (
+        (each + 0.5) / 2.0**bits for each in (numbers, np.uint64(2**bits - 1) - numbers)
+    )
     with np.errstate(divide="ignore"):
         return np.where(below < 0.5, -np.log(below), -np.log1p(-above))
 

@@ -47,7 +47,9 @@ def filled(name):
 
 def uniform_oracle(out, type, lo, hi):
     ends = torch.tensor([lo, hi], dtype=TYPES[FP[int(type)]][0])
-    return (lo + noise(model.fractions, out, type) * (hi - lo)).clamp(max=ends[1].nextafter(ends[0]))
+    return (lo + noise(model.fractions, out, type) * (hi - lo)).clamp(
+        max=ends[1].nextafter(ends[0])
+    )
 
 
 def dropout_oracle(input, p):

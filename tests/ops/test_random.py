@@ -37,7 +37,9 @@ def test_known_answers(device):
         store_u32x4(params.words, 0ul, philox(params.key, params.offset, params.block));
     }"""
     fields = "gpu_address words; uint64_t block, offset, key;"
-    kernel = tandem.Kernel(device, (SHADERS / "philox.glsl").read_text() + main, fields, group_size=1)
+    kernel = tandem.Kernel(
+        device, (SHADERS / "philox.glsl").read_text() + main, fields, group_size=1
+    )
     for known in KNOWN_ANSWERS:
         block, offset, key = (known[i] | known[i + 1] << 32 for i in (0, 2, 4))
         kernel(1, words=(words := np.zeros(4, np.uint32)), block=block, offset=offset, key=key)

@@ -50,10 +50,11 @@ GPU_API gpu_status gpu_quantize_per_channel_backward(
     gpu_stream *stream, const gpu_tensor *grad_input, const gpu_tensor *grad_output,
     const gpu_tensor *input, const gpu_tensor *scale, const gpu_tensor *zero_point, gpu_dtype dtype,
     int axis);
-GPU_API gpu_status gpu_quantize_per_group_backward(
-    gpu_stream *stream, const gpu_tensor *grad_input, const gpu_tensor *grad_output,
-    const gpu_tensor *input, const gpu_tensor *scale, const gpu_tensor *zero_point, gpu_dtype dtype,
-    int64_t group_size);
+GPU_API gpu_status gpu_quantize_per_group_backward(gpu_stream *stream, const gpu_tensor *grad_input,
+                                                   const gpu_tensor *grad_output,
+                                                   const gpu_tensor *input, const gpu_tensor *scale,
+                                                   const gpu_tensor *zero_point, gpu_dtype dtype,
+                                                   int64_t group_size);
 
 /* grad_output * scale. */
 typedef gpu_status gpu_dequantize_backward_op(gpu_stream *stream, const gpu_tensor *grad_input,

@@ -44,7 +44,8 @@ static gpu_status expect_groups(const op_call *call, const gpu_tensor *scale,
     int64_t length = values->shape[values->rank - 1];
     if (group_size < 1 || length % group_size)
         return op_refuse(call,
-                         "group_size is %" PRId64 "; it must be positive and divide the rows of %s, "
+                         "group_size is %" PRId64
+                         "; it must be positive and divide the rows of %s, "
                          "of %" PRId64,
                          group_size, op_name_of(call, values), length);
     return expect_like(call, scale,
