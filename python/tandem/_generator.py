@@ -68,7 +68,7 @@ class Generator:
 
 
 class _Replay:
-    """The calls that one graph makes of one generator, and the array from which they get its state."""
+    """The calls that one graph makes of one generator, and the array that holds its state."""
 
     def __init__(self, generator: Generator, device: Device) -> None:
         self.generator, self.calls = generator, 0

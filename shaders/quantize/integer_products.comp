@@ -1,5 +1,5 @@
 // sums[m][n] = the sum over k of left[m][k] * right[n][k], of i8 and exact, for `steps` times STEP
-// values of k. A group makes a square of TILE sums on a side, and each thread DOWN by ACROSS of them.
+// values of k. A group makes a square of TILE sums on a side, and each thread DOWN by ACROSS.
 // SUM_TYPE, LOAD_SUM and STORE_SUM are for the sums in memory, which it adds to if `continues`.
 
 #define DOWN 8
@@ -21,11 +21,10 @@ void main()
     int first_down = thread / THREADS_ACROSS * DOWN, first_across = rem(thread, THREADS_ACROSS);
     int64_t top = int64_t(group_id().x) * TILE, leftmost = int64_t(group_id().y) * TILE;
     // Past the edge a thread brings in the last row again, for sums that are not stored.
-    gpu_address line =
-        thread < TILE
-            ? params.left + gpu_address(min(top + thread, params.rows - 1l) * params.left_pitch)
-            : params.right +
-                  gpu_address(min(leftmost + (thread - TILE), params.columns - 1l) * params.right_pitch);
+    int64_t own_row = min(top + thread, params.rows - 1l);
+    int64_t own_column = min(leftmost + (thread - TILE), params.columns - 1l);
+    gpu_address line = thread < TILE ? params.left + gpu_address(own_row * params.left_pitch)
+                                     : params.right + gpu_address(own_column * params.right_pitch);
 
     int sums[DOWN * ACROSS];
     UNROLL for (int i = 0; i < DOWN * ACROSS; i++)

@@ -25,8 +25,8 @@ float with_sign_of(float size, float model)
 }
 
 // The same with no division, which on Vulkan is slow, and no branch, which the many ties of 16-bit
-// data would often take. A reciprocal finds the nearest tie, and the exact remainder from that tells
-// on which side the quotient lies, or that it rounds to the tie itself.
+// data would often take. A reciprocal finds the nearest tie, and the exact remainder from that
+// tells on which side the quotient lies, or that it rounds to the tie itself.
 float level_of(float x, float scale, float zero_point)
 {
     // A power of two makes the divisor positive, and keeps all that follows from the range's ends.

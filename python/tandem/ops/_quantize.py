@@ -246,7 +246,7 @@ def dynamic_range_quantize(input: Array, dtype: DTypeLike = np.int8) -> tuple[Ar
 def quantized_linear(
     input: Array, weight: Array, weight_scale: Array, bias: Array | None = None
 ) -> Array:
-    """As `F.linear` with the weights `weight * weight_scale[:, None]`, on rows quantized to int8."""
+    """As `F.linear` with `weight * weight_scale[:, None]`, on rows quantized to int8."""
     out = new(input, (*input.shape[:-1], *weight.shape[:1]))
     run("quantized_linear", [out], [input, weight, weight_scale, bias])
     return out

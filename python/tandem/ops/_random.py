@@ -39,7 +39,7 @@ def bernoulli(
     generator: Generator | None = None,
     out: Array | None = None,
 ) -> Array:
-    """Booleans in the shape of `input`, whose values are their probabilities unless `p` is given."""
+    """Booleans in the shape of `input`, which holds their probabilities unless `p` is given."""
     out = new(input, dtype=np.bool_, out=out)
     state, philox = next_stream(generator, input.device)
     run("bernoulli", [out], [input if p is None else None, state], p or 0, philox)
