@@ -132,7 +132,7 @@ REAL real_atan2(REAL y, REAL x)
     bool is_steep = abs(y) > abs(x);
     REAL larger = abs(is_steep ? y : x), smaller = abs(is_steep ? x : y);
     REAL scale = real_leveller(larger), t = real_fine_ratio(smaller * scale, larger * scale);
-    t = smaller == larger ? REAL(larger > ZERO) : isinf(larger) ? smaller * ZERO : t;
+    t = smaller == larger ? REAL(larger > ZERO) : isinf(larger) && !isnan(smaller) ? ZERO : t;
     REAL arc = real_arc_of_slope(t, is_steep);
     return real_copysign(is_negative(x) ? REAL(2) * REAL_HALF_PI - arc : arc, y);
 }
