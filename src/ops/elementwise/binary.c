@@ -69,8 +69,8 @@ gpu_status gpu_nextafter(gpu_stream *stream, const gpu_tensor *out, const gpu_te
         [GPU_F16] = "y = uint(next_bits(a, b, 0x7c00ul));",
         [GPU_BF16] = "y = uint(next_bits(a, b, 0x7f80ul));",
         [GPU_F32] = "y = uint(next_bits(a, b, 0x7f800000ul));",
-        [GPU_F64] = "uint64_t bits = next_bits(JOIN(a.x, a.y), JOIN(b.x, b.y), 0x7fful << 52); "
-                    "y = uvec2(uint(bits), uint(bits >> 32));",
+        [GPU_F64] = ("uint64_t bits = next_bits(JOIN(a.x, a.y), JOIN(b.x, b.y), 0x7fful << 52); "
+                     "y = uvec2(uint(bits), uint(bits >> 32));"),
     };
     return run_binary(&call, bodies[out->dtype], out, input, other, true);
 }

@@ -12,7 +12,7 @@ typedef struct unary_row {
 static gpu_status forward(const unary_row *row, gpu_stream *stream, const gpu_tensor *out,
                           const gpu_tensor *input)
 {
-    bool to_real = row->gives_parts && input && type_of(input) & COMPLEXES;
+    bool to_real = row->gives_parts && type_of(input) & COMPLEXES;
     op_call call;
     GPU_TRY(OP_BEGIN(&call, stream, row->function,
                      READS(input, formula_types(&row->lines) | MAY_BE_OUTPUT),
