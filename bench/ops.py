@@ -129,7 +129,8 @@ def measure(name: str, case: Case, maker: Maker, field: Sequence[Contender]) -> 
         results = as_list(calls[each]())
         if not agrees(case, sample(results[0]), wanted):
             raise SystemExit(f"{name}: {each.name} and PyTorch disagree")
-        moved = sum(array.nbytes for array in {id(a): a for a in arrays + results}.values())
+        read = [array for place, array in enumerate(arrays) if place != case.unread]
+        moved = sum(array.nbytes for array in {id(a): a for a in read + results}.values())
     return Result(name, case.is_streaming, moved, median_seconds(calls, TURNS))
 
 
@@ -141,7 +142,9 @@ def summary(results: Sequence[Result], name: str, bandwidth: float) -> str:
     if HAS_CUDA:
         speeds = [(each.seconds["PyTorch"] / each.seconds[name], each.name) for each in results]
         mean = statistics.geometric_mean(speed for speed, _ in speeds)
-        parts.append("geometric mean {:.2f}x PyTorch, least {:.2f}x ({})".format(mean, *min(speeds)))
+        median = statistics.median(speed for speed, _ in speeds)
+        parts.append(f"geometric mean {mean:.2f}x PyTorch, median {median:.2f}x")
+        parts.append("least {:.2f}x ({})".format(*min(speeds)))
     return f"{name}: " + "; ".join(parts)
 
 

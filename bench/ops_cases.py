@@ -45,6 +45,7 @@ class Case(NamedTuple):
     theirs: Callable[..., Any]
     is_streaming: bool = False  # It should run at nearly the speed of a copy.
     is_random: bool = False
+    unread: int | None = None  # The argument of which only the shape matters.
 
 
 def arrays(count: int, *tail: int) -> Make:
@@ -228,6 +229,7 @@ def indexing() -> Iterator[Case]:
         lambda m: [x := m.full_size(1024), m.full_size(1024), m.indices(len(x), len(x))],
         lambda grad, x, ids: ops.index_select_backward(grad, x, 0, ids),
         lambda grad, x, ids: aten.index_select_backward(grad, x.shape, 0, ids),
+        unread=1,
     )
     for spread in (True, False):
         yield scattered("rows", 1024, spread)
@@ -237,6 +239,7 @@ def indexing() -> Iterator[Case]:
         lambda m: [x := m.full_size(1024), m.indices(32000, len(x)), m.normal(32000, 1024)],
         lambda *given: ops.embedding_backward(*given),
         lambda grad, ids, table: aten.embedding_dense_backward(grad, ids, len(table), -1, False),
+        unread=2,
     )
 
     def segments(m: Maker) -> list[Any]:
@@ -258,6 +261,7 @@ def indexing() -> Iterator[Case]:
         lambda m: [m.normal(m.count // 256 // 16, 256), *segments(m)],
         lambda grad, data, ids, lengths: ops.segment_sum_backward(grad, data, ids, len(lengths)),
         by_autograd(sum_segments),
+        unread=1,
     )
 
 
@@ -293,6 +297,7 @@ def images() -> Iterator[Case]:
         lambda m: [grad := m.full_size(16, 128, 128), m.normal(len(grad), 16, 64, 64)],
         lambda grad, x: ops.interpolate_backward(grad, x, *doubling),
         lambda grad, x: aten.upsample_bilinear2d_backward(grad, [128, 128], x.shape, False, 2, 2),
+        unread=1,
     )
     yield alike("grid_sample", sampled, "grid_sample", F.grid_sample, "bilinear", "zeros", False)
     yield alike("pixel_shuffle", small, "pixel_shuffle", F.pixel_shuffle, 2)

@@ -122,7 +122,7 @@ static void refusals(size_t row)
         const char *words;
     } cases[] = {
         {{buffer, 64, GPU_F32, 2, {4, 4}, {4, 1}}, GPU_OK, NULL},
-        {{buffer, 60, GPU_F32, 2, {4, 4}, {4, 1}}, GPU_ERR_INVALID, "overlaps the input"},
+        {{buffer, 60, GPU_F32, 2, {4, 4}, {4, 1}}, GPU_ERR_INVALID, "overlaps input"},
         {{buffer, 66, GPU_F32, 2, {4, 4}, {4, 1}}, GPU_ERR_MISALIGNED, "66"},
         {{buffer, 196, GPU_F32, 2, {4, 4}, {4, 1}}, GPU_ERR_RANGE, "holds 256"},
         {{buffer, 64, GPU_F32, 2, {4, 4}, {-8, 1}}, GPU_ERR_RANGE, "negative strides"},
@@ -144,7 +144,7 @@ static void refusals(size_t row)
     REFUSED(gpu_ifftshift(stream, &cases[0].out, &in, (int[]){1, -1}, 2), GPU_ERR_INVALID, "twice");
     REFUSED(gpu_fft_scale(stream, &cases[7].out, 2), GPU_ERR_INVALID, "i32");
 
-    REFUSED(gpu_cast(stream, &cases[7].out, &in), GPU_ERR_UNSUPPORTED, "i32");
+    OK(gpu_cast(stream, &cases[7].out, &in));
     REFUSED(gpu_cast(stream, &in, &(gpu_tensor){buffer, 128, GPU_C64, 2, {4, 4}, {4, 1}}),
             GPU_ERR_INVALID, "imaginary");
     REFUSED(gpu_cast(stream, &in, &(gpu_tensor){buffer, 0, GPU_U8, 2, {4, 4}, {4, 1}}),

@@ -76,21 +76,6 @@ REAL real_split(REAL x, INOUT(int) k)
     return REAL_FROM_WORD(bits);
 }
 
-// lavapipe's own leave a double past 2^24 as it is.
-#if REAL_BITS == 64
-REAL real_round(REAL x)
-{
-    const REAL shift = REAL_POWER(REAL_FRACTION);
-    return abs(x) < shift ? real_copysign(abs(abs(x) + shift) - shift, x) : x;
-}
-REAL real_floor(REAL x) { return real_round(x) - (real_round(x) > x ? ONE : ZERO); }
-REAL real_trunc(REAL x) { return real_copysign(real_floor(abs(x)), x); }
-#else
-REAL real_round(REAL x) { return round_even(x); }
-REAL real_floor(REAL x) { return floor(x); }
-REAL real_trunc(REAL x) { return trunc(x); }
-#endif
-
 // ---- Quotients and roots ----
 
 // real_ratio() is for a divisor that is not subnormal, and past 2^126 may count as infinite.
@@ -280,8 +265,8 @@ REAL real_pow(REAL x, REAL y)
     REAL size = real_positive_pow(abs(x), y);
     if (!is_negative(x))
         return size;
-    if (real_round(y) == y)
-        return (x == -ONE ? ONE : size) * (real_round(HALF * y) == HALF * y ? ONE : -ONE);
+    if (round_even(y) == y)
+        return (x == -ONE ? ONE : size) * (round_even(HALF * y) == HALF * y ? ONE : -ONE);
     return real_is_zero(x) || isinf(x) ? size : NOT_A_NUMBER;
 }
 

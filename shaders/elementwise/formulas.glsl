@@ -96,7 +96,7 @@ REAL real_remainder(REAL a, REAL b)
 // The floor of the true quotient, which that of the rounded one may not be.
 REAL real_floor_divide(REAL a, REAL b)
 {
-    REAL left = real_fmod(a, b), whole = real_round(div_exact(a - left, b));
+    REAL left = real_fmod(a, b), whole = round_even(div_exact(a - left, b));
     if (left != ZERO && (left < ZERO) != (b < ZERO))
         whole -= ONE;
     return b == ZERO ? a / b : whole == ZERO ? real_copysign(ZERO, a / b) : whole;

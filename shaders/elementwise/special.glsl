@@ -32,7 +32,7 @@ REAL real_fmod(REAL a, REAL b)
     do {
         // So few places that the rounded quotient is off by less than 1.
         int places = min(place - last_place, REAL_FRACTION - 4);
-        REAL_SIGNED quotient = REAL_SIGNED(real_round(REAL(left) * inverse * REAL_POWER(places)));
+        REAL_SIGNED quotient = REAL_SIGNED(round_even(REAL(left) * inverse * REAL_POWER(places)));
         left = REAL_SIGNED((REAL_WORD(left) << places) - REAL_WORD(quotient) * REAL_WORD(divisor));
         place -= places;
     } while (place > last_place);
@@ -42,8 +42,13 @@ REAL real_fmod(REAL a, REAL b)
 
 // ---- Angles ----
 
-// Larger ones are rare, and go to the subset's own functions.
-#define REAL_SMALL_ANGLE REAL_EITHER(3200.0f, 1.0e6lf)
+// Large ones are rare, and go to the subset's own functions. Those are so long that their mere
+// presence slows a kernel of f16, in whose range no angle need count as large.
+#ifdef F16_RANGE
+#define IS_LARGE_ANGLE(x) false
+#else
+#define IS_LARGE_ANGLE(x) (abs(x) > REAL_EITHER(3200.0f, 1.0e6lf))
+#endif
 
 // x = turns * pi/2 + result, for a small angle. All but the last product are exact.
 REAL real_reduce_angle(REAL x, INOUT(int) turns)
@@ -52,6 +57,9 @@ REAL real_reduce_angle(REAL x, INOUT(int) turns)
 #if REAL_BITS == 64
     x = fma(k, -9.92093629470503e-10lf, fma(k, -1.570796325802803lf, x));
     return fma(k, 1.9034889620193266e-25lf, fma(k, 4.97899623147991e-17lf, x));
+#elif defined(F16_RANGE)
+    x = fma(k, -0.000484466552734375f, fma(k, -1.5703125f, x));
+    return fma(k, -9.920935796805404e-10f, fma(k, 6.407499313354492e-07f, x));
 #else
     x = fma(k, 4.470348358154297e-06f, fma(k, -1.57080078125f, x));
     return fma(k, -2.563344151594519e-12f, fma(k, -1.5890691429376602e-08f, x));
@@ -70,21 +78,21 @@ REAL real_sine(REAL x, int extra_turns)
 
 REAL real_sin(REAL x)
 {
-    if (abs(x) > REAL_SMALL_ANGLE)
+    if (IS_LARGE_ANGLE(x))
         return sin(x);
     return x == ZERO ? x : real_sine(x, 0);
 }
 
 REAL real_cos(REAL x)
 {
-    if (abs(x) > REAL_SMALL_ANGLE)
+    if (IS_LARGE_ANGLE(x))
         return cos(x);
     return real_sine(x, 1);
 }
 
 REAL real_tan(REAL x)
 {
-    if (abs(x) > REAL_SMALL_ANGLE)
+    if (IS_LARGE_ANGLE(x))
         return real_fine_ratio(sin(x), cos(x));
     int turns = 0;
     REAL r = real_reduce_angle(x, turns), z = r * r, slope = fma(r * z, tan_fit(z), r);
@@ -270,8 +278,8 @@ REAL real_lgamma(REAL x)
     }
     if (x <= -HALF) {
         const REAL pi = REAL(2) * REAL_HALF_PI;
-        REAL sine = real_sine(pi * abs(x - real_round(x)), 0);
-        value = x == real_round(x) ? INFINITE : -real_log(sine * size * (ONE / pi)) - value;
+        REAL sine = real_sine(pi * abs(x - round_even(x)), 0);
+        value = x == round_even(x) ? INFINITE : -real_log(sine * size * (ONE / pi)) - value;
     }
     return value;
 }

@@ -2,7 +2,8 @@
 //
 // SPLIT_PACK(n) declares the coordinates at0, at1, ... of a pack's number, and FIND_OFFSETS each
 // operand's offset there. LOAD_HELD and STORE move an item between memory and registers, and UNPACK
-// and REPACK one element between those and the variables that the op's lines see.
+// and REPACK one element between those and the variables that the op's lines see. LOAD_PICKED loads
+// the operands that an index picks from, and CHECK_PICKS reports an index that is out of range.
 void main()
 {
     $ACCESS
@@ -38,6 +39,11 @@ void main()
     }
     UNROLL for (int item = 0; item < ITEMS; item++) {
         LOCATE(item)
+        LOAD_PICKED(item)
+    }
+    UNROLL for (int item = 0; item < ITEMS; item++) {
+        LOCATE(item)
+        CHECK_PICKS(item)
 #ifndef EVERY_THREAD
         if (is_inside)
 #endif

@@ -87,6 +87,18 @@ REAL pivot_of(REAL one, REAL other) { return abs(one - other) * REAL(8) < abs(on
 // e^x for x <= 0, as a weight among others. Rounded to f16, the hardware's own is as good.
 #if NARROW
 #define decay(x) rough_exp2((x) * 1.442695041f)
+#elif REAL_BITS == 32
+// The hardware's is good near zero, so it gets only what is left of x over a multiple of log(2).
+float decay(float x)
+{
+    // Adding this rounds to a whole number, and leaves the exponent of 2 to that in the low bits.
+    const float shift = 12582912.0f + 127.0f;
+    float shifted = fma(clamp(x, -87.3f, 88.0f), 1.442695041f, shift);
+    // The abs() keeps drivers from cancelling the shift.
+    float whole = abs(shifted) - shift;
+    float left = fma(whole, -1.4286068e-06f, fma(whole, -0.693145751953125f, x));
+    return rough_exp2(left * 1.442695041f) * f32_from_bits(f32_bits(shifted) << 23);
+}
 #else
 #define decay(x) exp(x)
 #endif

@@ -53,6 +53,8 @@ void main()
     UNROLL for (int item = 0; item < ITEMS; item++) { \
         LOCATE(item) \
         LOAD_HELD(item) \
+        LOAD_PICKED(item) \
+        CHECK_PICKS(item) \
     }
 #if RESIDENT
     LOAD_TURN

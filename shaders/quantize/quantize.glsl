@@ -4,15 +4,8 @@
 // Adding this to a float below 2^22 rounds it, ties to even, into the low bits of the sum.
 #define ROUNDER 12582912.0f
 
-#if REAL_BITS == 64
-// Rounded by a sum too, since lavapipe's round_even() takes a double's ties toward zero.
-double level_of(double x, double scale, double zero_point)
-{
-    const double rounder = 6755399441055744.0lf;
-    return (div_exact(x, scale) + rounder) + (zero_point - rounder);
-}
-#elif defined(WIDE_LEVELS)
-float level_of(float x, float scale, float zero_point)
+#if REAL_BITS == 64 || defined(WIDE_LEVELS)
+REAL level_of(REAL x, REAL scale, REAL zero_point)
 {
     return round_even(div_exact(x, scale)) + zero_point;
 }

@@ -77,10 +77,12 @@ void add_together(gpu_address base, INDEX slot, int64_t term)
 #if INDEX_BITS == 64
     joins = subgroup_shuffle(uint(slot >> 32), 0u) == uint(slot >> 32) && joins;
 #endif
-    uint low = subgroup_add(joins ? uint(term) & 0xffffffu : 0u);
-    int high = subgroup_add(joins ? int(term >> 24) : 0);
-    if (joins)
-        term = subgroup_lane() == 0u ? int64_t(high) * 0x1000000l + int64_t(low) : 0l;
+    if (subgroup_any(joins && term != 0l && subgroup_lane() != 0u)) {
+        uint low = subgroup_add(joins ? uint(term) & 0xffffffu : 0u);
+        int high = subgroup_add(joins ? int(term >> 24) : 0);
+        if (joins)
+            term = subgroup_lane() == 0u ? int64_t(high) * 0x1000000l + int64_t(low) : 0l;
+    }
     if (term != 0l)
         add_wide(base, int64_t(slot), term);
 }

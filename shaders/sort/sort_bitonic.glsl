@@ -26,6 +26,24 @@ void order(INOUT(entry) a, INOUT(entry) b)
     a = least;
     b = most;
 }
+#elif KEY_BITS == 32 && VARIANT >= 2
+#define entry uvec2
+#define KEY_IN(held) held.y
+#define PLACE_IN(held) held.x
+entry entry_of(KEY key, uint place) { return uvec2(place, key); }
+void order(INOUT(entry) a, INOUT(entry) b)
+{
+#if VARIANT == 2
+    bool swaps = (uint64_t(a.y) << 32 | uint64_t(a.x)) > (uint64_t(b.y) << 32 | uint64_t(b.x));
+#else
+    bool is_above = a.y > b.y, is_tie = a.y == b.y, is_later = a.x > b.x;
+    bool swaps = is_tie ? is_later : is_above;
+#endif
+    uint one = a.x, other = b.x;
+    uvec2 least = uvec2(swaps ? other : one, min(a.y, b.y));
+    b = uvec2(swaps ? one : other, max(a.y, b.y));
+    a = least;
+}
 #else
 #if KEY_BITS == 32
 #define entry uint64_t
@@ -38,8 +56,13 @@ entry entry_of(KEY key, uint place) { return entry(key) << KEY_BITS | entry(plac
 void order(INOUT(entry) a, INOUT(entry) b)
 {
     bool swaps = a > b;
-    entry least = KEY_BITS == 16 ? min(a, b) : swaps ? b : a;
-    b = KEY_BITS == 16 ? max(a, b) : swaps ? a : b;
+#if KEY_BITS == 16 || VARIANT == 1
+    entry least = min(a, b);
+    b = max(a, b);
+#else
+    entry least = swaps ? b : a;
+    b = swaps ? a : b;
+#endif
     a = least;
 }
 #endif
@@ -49,11 +72,12 @@ void order(INOUT(entry) a, INOUT(entry) b)
 shared entry cells[CELL(TILE)];
 
 // Orders the items whose numbers differ by `mask`, of which `top` is the highest bit.
+// Spelled out, since a loop that a driver leaves rolled puts the items in memory.
+#define LOWER(pair, top) ((pair) + ((pair) & -(top)))
+#define PAIR(pair, top, mask) order(held[LOWER(pair, top)], held[LOWER(pair, top) ^ (mask)]);
 #define STEP(top, mask) \
-    UNROLL for (int item = 0; item < ITEMS; item++) { \
-        if ((item & (top)) == 0) \
-            order(held[item], held[item ^ (mask)]); \
-    }
+    PAIR(0, top, mask) PAIR(1, top, mask) PAIR(2, top, mask) PAIR(3, top, mask) \
+    PAIR(4, top, mask) PAIR(5, top, mask) PAIR(6, top, mask) PAIR(7, top, mask)
 
 // Sorts each run of 16 slots, or each span if that is shorter.
 void sort_runs(int thread, int span_bits)
@@ -61,16 +85,10 @@ void sort_runs(int thread, int span_bits)
     entry held[ITEMS];
     UNROLL for (int item = 0; item < ITEMS; item++)
         held[item] = cells[CELL(thread * ITEMS) + item];
-    UNROLL for (int stage = 0; stage < 4; stage++) {
-        if (stage < span_bits) {
-            STEP(1 << stage, (2 << stage) - 1)
-            UNROLL for (int bit = 2; bit >= 0; bit--) {
-                if (bit < stage) {
-                    STEP(1 << bit, 1 << bit)
-                }
-            }
-        }
-    }
+    if (span_bits > 0) { STEP(1, 1) }
+    if (span_bits > 1) { STEP(2, 3) STEP(1, 1) }
+    if (span_bits > 2) { STEP(4, 7) STEP(2, 2) STEP(1, 1) }
+    if (span_bits > 3) { STEP(8, 15) STEP(4, 4) STEP(2, 2) STEP(1, 1) }
     UNROLL for (int item = 0; item < ITEMS; item++)
         cells[CELL(thread * ITEMS) + item] = held[item];
 }
@@ -84,16 +102,11 @@ void merge_round(int thread, int end, bool begins)
     entry held[ITEMS];
     UNROLL for (int item = 0; item < ITEMS; item++)
         held[item] = cells[CELL(item < ITEMS / 2 ? lower : upper) + CELL(item << low)];
-    if (begins) {
-        STEP(8, 15)
-    } else if (end > 3) {
-        STEP(8, 8)
-    }
-    UNROLL for (int bit = 2; bit >= 0; bit--) {
-        if (bit < end) {
-            STEP(1 << bit, 1 << bit)
-        }
-    }
+    if (begins) { STEP(8, 15) }
+    else if (end > 3) { STEP(8, 8) }
+    if (end > 2) { STEP(4, 4) }
+    if (end > 1) { STEP(2, 2) }
+    STEP(1, 1)
     UNROLL for (int item = 0; item < ITEMS; item++)
         cells[CELL(item < ITEMS / 2 ? lower : upper) + CELL(item << low)] = held[item];
 }

@@ -119,6 +119,10 @@ void main()
     EXPECT(f64_bits(tenth) == 0x3fb999999999999aul && load_f64(params.memory, 5ul) == 4.0lf);
     EXPECT(f32_bits(float(tenth)) == 0x3dcccccdu && round_even(2.5lf * double(one)) == 2.0lf);
     EXPECT(round_even(-3.5lf * double(one)) == -4.0lf);
+    double far = 5000000000.5lf * double(one);
+    EXPECT(round_even(far) == 5e9lf && floor(-far) == -5000000001.0lf && trunc(-far) == -5e9lf);
+    EXPECT(ceil(far) == 5000000001.0lf && f64_bits(ceil(-tenth)) == 1ul << 63);
+    EXPECT(isnan(pow(-double(one), far)) && pow(-double(one), far + 0.5lf) == -1.0lf);
     EXPECT(isnan(max_nan(tenth, double(nan))) && isnan(double(params.infinity) * double(params.zero)));
 #endif
     // This one is meant to fail, which shows that the kernel ran and that failures are seen.

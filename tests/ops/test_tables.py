@@ -14,11 +14,12 @@ import tandem
 from tandem import _abi as abi
 
 HERE = Path(__file__).parent
-ROWS = [
-    row
+FAMILIES = {
+    path.stem.removeprefix("rows_"): importlib.import_module(path.stem).ROWS
     for path in sorted(HERE.glob("rows_*.py"))
-    for row in importlib.import_module(path.stem).ROWS
-]
+}
+FAMILY_OF = {row.op: family for family, rows in FAMILIES.items() for row in rows}
+ROWS = [row for rows in FAMILIES.values() for row in rows]
 
 
 def is_drawn(name, one_in, seed=""):
@@ -47,7 +48,7 @@ def pytest_generate_tests(metafunc):
         is_quick = (is_plain or is_drawn(name, 40)) and not variation[1].is_slow
         if not sample or (is_drawn(name, *sample.split(":")) and not variation[1].is_slow):
             marks = () if sample or is_quick else pytest.mark.slow
-            chosen.append(pytest.param(variation, id=name, marks=marks))
+            chosen.append(pytest.param(variation, id=f"{FAMILY_OF[variation[0].op]}-{name}", marks=marks))
     metafunc.parametrize("variation", chosen)
 
 

@@ -104,12 +104,32 @@ TANDEM_DEFINE_FIXED(f64, double, 8)
 TANDEM_DEFINE_FIXED(f64x2, dvec2, 16)
 uint64_t f64_bits(double value) { return doubleBitsToUint64(value); }
 double f64_from_bits(uint64_t bits) { return uint64BitsToDouble(bits); }
-// Some lavapipes round a double's ties towards zero. Half of a tie is none.
+
+// Some lavapipes round a double's ties towards zero, and leave one past 2^24 as it is.
+double tandem_with_sign_of(double size, double model)
+{
+    return f64_from_bits(f64_bits(size) | (f64_bits(model) & (1ul << 63)));
+}
 double round_even(double value)
 {
-    double nearest = roundEven(value);
-    return abs(value - nearest) == 0.5lf ? 2.0lf * roundEven(0.5lf * value) : nearest;
+    // The abs() of the sum keeps drivers from cancelling the shift.
+    const double shift = 4503599627370496.0lf;
+    precise double size = abs(abs(value) + shift) - shift;
+    return abs(value) < shift ? tandem_with_sign_of(size, value) : value;
 }
+double tandem_floor(double value)
+{
+    double nearest = round_even(value);
+    return nearest > value ? nearest - 1.0lf : nearest;
+}
+double tandem_ceil(double value) { return -tandem_floor(-value); }
+double tandem_trunc(double value) { return tandem_with_sign_of(tandem_floor(abs(value)), value); }
+float tandem_floor(float value) { return floor(value); }
+float tandem_ceil(float value) { return ceil(value); }
+float tandem_trunc(float value) { return trunc(value); }
+#define floor tandem_floor
+#define ceil tandem_ceil
+#define trunc tandem_trunc
 #endif
 
 #if HAS_SUBGROUPS

@@ -29,6 +29,7 @@ def new(
     if isinstance(like, Array):
         shape = like.shape if shape is None else shape
         dtype = like.dtype if dtype is None else dtype
+    assert dtype is not None
     layout = Layout.dense(shape or (), as_dtype(dtype))
     if out is None:
         return new_array(like.device if isinstance(like, Array) else like, layout)

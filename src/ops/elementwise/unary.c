@@ -9,6 +9,11 @@ typedef struct unary_row {
     const char *complaint; /* What is wrong with them, if anything. */
 } unary_row;
 
+static const char *range_of(const gpu_tensor *input)
+{
+    return input->dtype == GPU_F16 ? "F16_RANGE=1" : NULL;
+}
+
 static gpu_status forward(const unary_row *row, gpu_stream *stream, const gpu_tensor *out,
                           const gpu_tensor *input)
 {
@@ -21,7 +26,7 @@ static gpu_status forward(const unary_row *row, gpu_stream *stream, const gpu_te
     if (row->complaint)
         return op_refuse(&call, "%s", row->complaint);
     const char *body = formula_for(&row->lines, input->dtype);
-    return run_map(&call, &(op_job){FORMULA(body), .operands = {OUT(y, out), IN(x, input)},
+    return run_map(&call, &(op_job){FORMULA(body), .defines = range_of(input), .operands = {OUT(y, out), IN(x, input)},
                                     .scalars = {REAL_SCALAR(p, row->p), REAL_SCALAR(q, row->q)}});
 }
 
@@ -35,7 +40,7 @@ static gpu_status backward(const unary_row *row, gpu_stream *stream, const gpu_t
     GPU_TRY(expect_like(&call, grad_output, input));
     GPU_TRY(expect_like(&call, grad_input, input));
     return run_map(&call,
-                   &(op_job){FORMULA(row->lines.real),
+                   &(op_job){FORMULA(row->lines.real), .defines = range_of(input),
                              .operands = {OUT(dx, grad_input), IN(dy, grad_output), IN(x, input)},
                              .scalars = {REAL_SCALAR(p, row->p), REAL_SCALAR(q, row->q)}});
 }
@@ -106,11 +111,11 @@ FORWARD_OF(neg, (), {Y("-x"), Y("TYPE_x(0ul - uint64_t(x))"), Y("-x")})
 FORWARD_OF(abs, (), {Y("abs(x)"), Y("x < 0 ? TYPE_x(0ul - uint64_t(x)) : x"), Y("real_hypot(x.x, x.y)")}, true)
 FORWARD(sign, "REAL(x > ZERO) - REAL(x < ZERO)")
 FORWARD(cbrt, "real_cbrt(x)")
-FORWARD(floor, "real_floor(x)")
-FORWARD(ceil, "-real_floor(-x)")
-FORWARD(round, "real_round(x)")
-FORWARD(trunc, "real_trunc(x)")
-FORWARD(frac, "isinf(x) ? NOT_A_NUMBER : x - real_trunc(x)")
+FORWARD(floor, "floor(x)")
+FORWARD(ceil, "ceil(x)")
+FORWARD(round, "round_even(x)")
+FORWARD(trunc, "trunc(x)")
+FORWARD(frac, "isinf(x) ? NOT_A_NUMBER : x - trunc(x)")
 FORWARD(lgamma, "real_lgamma(x)")
 FORWARD(step, "REAL(x > ZERO)")
 FORWARD_OF(powf, (, double parameter), {Y("real_pow(x, p)")}, .p = parameter)

@@ -1,6 +1,8 @@
 /* The macros through which a skeleton reaches a job's operands. The skeletons describe them. */
 #include "ops/engine/plan.h"
 
+#include <string.h>
+
 #define FOR_EACH_OPERAND(each, form)                                                               \
     for (const operand_form *(each) = (form)->operands;                                            \
          (each) < (form)->operands + (form)->operand_count; (each)++)
@@ -83,19 +85,25 @@ static void write_access(const kernel_form *form, const operand_form *operand, b
     (stores ? write_store : write_load)(operand, count, address.text, "_held", slot, text);
     if (!operand->picked_by)
         return;
-    bytes_print(text, "} else { %s", operand->quiet ? "" : "REPORT_INDEX(picked); ");
+    bytes_add_text(text, "} else { ");
     for (int i = 0; !stores && i < count; i++)
         bytes_print(text, "%s_held[%s + %d] = %s(0); ", operand->name, slot, i,
                     value_type(operand));
     bytes_add_text(text, "} } ");
 }
 
-static void write_loads(const kernel_form *form, bool held, bytes *text)
+static const char *loading_macro(const operand_form *operand)
 {
-    bytes_print(text, "\n#define %s(item) ", held ? "LOAD_HELD" : "LOAD_COMMON");
+    return operand->picked_by ? "LOAD_PICKED" : operand->held ? "LOAD_HELD" : "LOAD_COMMON";
+}
+
+static void write_loads(const kernel_form *form, const char *macro, bytes *text)
+{
+    bytes_print(text, "\n#define %s(item) ", macro);
     FOR_EACH_OPERAND(each, form)
     {
-        if (!each->parts || !is_element(each) || each->held != held || each->role == ROLE_WRITE)
+        if (!each->parts || !is_element(each) || each->role == ROLE_WRITE ||
+            strcmp(loading_macro(each), macro) != 0)
             continue;
         for (int lane = 0; lane < form->width; lane++) {
             if (each->role & ROLE_POSITION)
@@ -107,6 +115,20 @@ static void write_loads(const kernel_form *form, bool held, bytes *text)
                 bytes_print(text, "%s_held[(item) * WIDTH + %d] = %s_held[(item) * WIDTH]; ",
                             each->name, lane, each->name);
         }
+    }
+}
+
+static void write_index_checks(const kernel_form *form, bytes *text)
+{
+    bytes_add_text(text, "\n#define CHECK_PICKS(item) ");
+    FOR_EACH_OPERAND(each, form)
+    {
+        int lanes = !each->picked_by || each->quiet ? 0 : each->access == ACCESS_APART ? form->width : 1;
+        for (int lane = 0; lane < lanes; lane++)
+            bytes_print(text,
+                        "{ int64_t picked = int64_t(%s_held[(item) * WIDTH + %d]); "
+                        "if (uint64_t(picked) >= uint64_t(params.%s_limit)) REPORT_INDEX(picked); } ",
+                        form->operands[each->picked_by - 1].name, lane, each->name);
     }
 }
 
@@ -125,8 +147,10 @@ static void write_element_macros(const kernel_form *form, bytes *text)
     write_split("SPLIT_PACK", 0, form->inner_rank, text);
     bytes_add_text(text, "\n#define FIND_OFFSETS ");
     write_offsets(form, false, text);
-    write_loads(form, true, text);
-    write_loads(form, false, text);
+    write_loads(form, "LOAD_HELD", text);
+    write_loads(form, "LOAD_PICKED", text);
+    write_loads(form, "LOAD_COMMON", text);
+    write_index_checks(form, text);
     bytes_add_text(text, "\n#define UNPACK(item, lane) ");
     FOR_EACH_OPERAND(each, form)
     if (is_element(each))

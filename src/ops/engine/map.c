@@ -62,7 +62,7 @@ static gpu_status launch_map(op_call *call, job_plan *plan, bool is_small)
     plan_packs(plan, plan->job->heavy ? 1 : WIDEST_ACCESS);
     plan->form.skeleton = map_text;
     plan->form.threads =
-        (uint16_t)MIN((uint32_t)knob("K_MAP_THREADS", 256), plan_most_threads(op_device(call)));
+        (uint16_t)MIN((uint32_t)(crossing ? knob("K_TILE_THREADS", 256) : knob("K_MAP_THREADS", 128)), plan_most_threads(op_device(call)));
     if (crossing)
         plan_tiles(plan);
     else

@@ -4,7 +4,7 @@
 
 /* Rows are cut into parts until there are this many groups, which fills any device. As it does not
  * depend on the device, nor does the order of a sum. */
-#define WANTED_GROUPS knob("K_GROUPS", 4096)
+#define WANTED_GROUPS knob("K_GROUPS", 2048)
 /* A part is worth its launch of merging, and bounds a thread's work. */
 #define FEWEST_TURNS 4
 #define MOST_TURNS 256
@@ -45,7 +45,7 @@ static void lay_out_along(job_plan *plan, int most_threads, bool is_scan, row_la
     int64_t packs = plan_extent(plan, 0, form->inner_rank);
     int items = form->width == 1  ? 8
                 : form->width > 8 ? 2
-                : is_scan         ? knob("K_SCAN_ITEMS", 2)
+                : is_scan         ? knob("K_SCAN_ITEMS", 1)
                                   : knob("K_ROW_ITEMS", 4);
     items = plan->job->heavy ? 1 : items;
     int usual_threads = MIN(knob("K_ROW_THREADS", 256), most_threads);
@@ -67,7 +67,7 @@ static void lay_out_across(job_plan *plan, int most_threads, row_layout *layout)
     int items = plan->job->heavy ? 1 : size < 4 ? knob("K_COL_ITEMS2", 16) : knob("K_COL_ITEMS", 8);
     form->threads = (uint16_t)MIN(256, most_threads);
     int side_by_side =
-        power_of_two_from(layout->rows, MIN(knob("K_COL_BYTES", 256) / size, form->threads));
+        power_of_two_from(layout->rows, MIN(knob("K_COL_BYTES", 128) / size, form->threads));
     layout->team = power_of_two_from(divide_up(packs, items), form->threads / side_by_side);
     layout->spacing = form->threads / layout->team;
     form->items = (uint8_t)power_of_two_from(divide_up(packs, layout->team), items);
