@@ -172,7 +172,10 @@ REAL real_log_parts(REAL x, INOUT(int) k)
 // A logarithm of x, given its value in case x is positive and finite.
 REAL real_log_or_edge(REAL x, REAL value)
 {
-    return x > ZERO && x < INFINITE ? value : x == ZERO ? -INFINITE : x < ZERO ? NOT_A_NUMBER : x;
+    // Choices one after another, since nested ones become branches.
+    value = x < INFINITE ? value : x;
+    value = x == ZERO ? -INFINITE : value;
+    return x < ZERO ? NOT_A_NUMBER : value;
 }
 
 #if NARROW
@@ -234,7 +237,12 @@ REAL real_log1p(REAL x) { return x == ZERO ? x : real_log_or_edge(ONE + x, real_
 REAL real_positive_pow(REAL x, REAL y)
 {
     int k = 0;
-#if NARROW
+#if defined(F16_RANGE)
+    // y magnifies the logarithm's error only 17 times, which the hardware's can bear away from 1.
+    REAL s = real_ratio(x - ONE, x + ONE), z = s * s, far = rough_log2(x);
+    REAL near = s * fma(z, fma(z, log_fit(z), 0.6666667f), 2.0f) * REAL_LOG2_E;
+    return rough_exp2(y * real_log_or_edge(x, z < 0.03f ? near : far));
+#elif NARROW
     REAL rest = real_log_parts(x, k);
     return rough_exp2(y * real_log_or_edge(x, fma(rest, REAL_LOG2_E, REAL(k))));
 #else
@@ -252,29 +260,34 @@ REAL real_positive_pow(REAL x, REAL y)
 
     REAL estimate = y * real_log_or_edge(x, high), y_high = real_upper(y);
     REAL size = ONE + real_exp_parts(y_high * high, fma(y - y_high, high, y * low), k);
-    return abs(estimate) < REAL_EXP_LIMIT ? real_scaled(size, k)
-           : estimate < ZERO              ? ZERO
-                                          : estimate * INFINITE;
+    REAL beyond = estimate < ZERO ? ZERO : estimate * INFINITE;
+    size = real_scaled(size, k);
+    return abs(estimate) < REAL_EXP_LIMIT ? size : beyond;
 #endif
+}
+
+// Without branches, so that two powers of one number share its logarithm.
+REAL real_signed_pow(REAL x, REAL y, bool is_whole, bool is_odd)
+{
+    REAL size = real_positive_pow(abs(x), y);
+    size = y == ZERO ? ONE : size;
+    size = abs(x) == ONE ? ONE : size;
+    REAL power = REAL_FROM_WORD(REAL_TO_WORD(size) | (REAL_TO_WORD(x) & (REAL_WORD(is_odd) << (REAL_BITS - 1))));
+    return !is_whole && x < ZERO && x > -INFINITE ? NOT_A_NUMBER : power;
 }
 
 REAL real_pow(REAL x, REAL y)
 {
-    if (y == ZERO || x == ONE)
-        return ONE;
-    REAL size = real_positive_pow(abs(x), y);
-    if (!is_negative(x))
-        return size;
-    if (round_even(y) == y)
-        return (x == -ONE ? ONE : size) * (round_even(HALF * y) == HALF * y ? ONE : -ONE);
-    return real_is_zero(x) || isinf(x) ? size : NOT_A_NUMBER;
+    bool is_whole = round_even(y) == y, is_even = round_even(HALF * y) == HALF * y;
+    return real_signed_pow(x, y, is_whole, is_whole && !is_even);
 }
 
 REAL real_cbrt(REAL x)
 {
     const REAL third = REAL_OF(0.3333333333333333);
     int k = 0, root_k = 0;
-    REAL cube = real_split(abs(x), k);
+    // Not abs(), which may flush a subnormal.
+    REAL cube = real_split(real_copysign(x, ONE), k);
     real_nearest(REAL(k), third, root_k);
     cube *= REAL_POWER(k - 3 * root_k);
     REAL root = REAL(rough_exp2(rough_log2(float(cube)) * float(third)));

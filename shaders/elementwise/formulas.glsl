@@ -5,15 +5,12 @@
 #define SELU_SCALE REAL_OF(1.0507009873554805)
 #define SELU_ALPHA REAL_OF(1.6732632423543772)
 
+// Unlike ?: it always computes the value, whose parts other formulas can then share.
+REAL zero_if(bool condition, REAL value) { return condition ? ZERO : value; }
+
 REAL real_cube(REAL x) { return x * x * x; }
 
 REAL hard_sigmoid(REAL x) { return real_within(x + REAL(3), ZERO, REAL(6)) * (ONE / REAL(6)); }
-
-REAL real_powi(REAL x, REAL exponent, bool is_odd)
-{
-    REAL size = real_pow(abs(x), exponent);
-    return is_odd && is_negative(x) ? -size : size;
-}
 
 // From the smaller of sigmoid(x) and 1 - sigmoid(x), so that both tails keep their digits.
 REAL real_sigmoid_slope(REAL x)
@@ -96,10 +93,21 @@ REAL real_remainder(REAL a, REAL b)
 // The floor of the true quotient, which that of the rounded one may not be.
 REAL real_floor_divide(REAL a, REAL b)
 {
-    REAL left = real_fmod(a, b), whole = round_even(div_exact(a - left, b));
-    if (left != ZERO && (left < ZERO) != (b < ZERO))
-        whole -= ONE;
-    return b == ZERO ? a / b : whole == ZERO ? real_copysign(ZERO, a / b) : whole;
+#ifndef F16_RANGE
+    // A subnormal remainder might be flushed, and so look like none.
+    REAL scale = abs(a) + abs(b) < REAL_POWER(-60) ? REAL_POWER(60) : ONE;
+    a *= scale;
+    b *= scale;
+#endif
+    REAL left = real_fmod(a, b), whole = real_ratio(a - left, b);
+#ifndef F16_RANGE
+    // Elsewhere the rough quotient rounds to the right whole number.
+    if (!(abs(whole) < REAL_POWER(20) && abs(b) < REAL_POWER(126)))
+        whole = div_exact(a - left, b);
+#endif
+    whole = round_even(whole) - (left != ZERO && (left < ZERO) != (b < ZERO) ? ONE : ZERO);
+    REAL signed_as_quotient = a * real_copysign(ONE, b);
+    return b == ZERO ? signed_as_quotient * INFINITE : real_copysign(whole, signed_as_quotient);
 }
 
 REAL2 complex_mul(REAL2 a, REAL2 b)

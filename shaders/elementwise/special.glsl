@@ -18,6 +18,23 @@ REAL real_hypot(REAL a, REAL b)
     return isinf(a) || isinf(b) ? INFINITE : size;
 }
 
+#ifdef F16_RANGE
+// x less the nearest multiple of `divisor` times `unit`.
+float less_multiple(float x, float divisor, float inverse, float unit)
+{
+    const float shift = 12582912.0f * unit;
+    return fma(shift - abs(fma(x, inverse, shift)), divisor, x);
+}
+
+// Exact: the quotient has at most 40 bits, and each part of it makes a product that a float holds.
+float real_fmod(float a, float b)
+{
+    float divisor = abs(b), inverse = rough_div(1.0f, divisor);
+    float left = less_multiple(abs(a), divisor, inverse, 16777216.0f);
+    left = less_multiple(less_multiple(left, divisor, inverse, 4096.0f), divisor, inverse, 1.0f);
+    return abs(a) < divisor ? a : real_copysign(left < 0.0f ? left + divisor : left, a);
+}
+#else
 // Exact: a long division of the digits. Only their remainder is kept, so products may wrap.
 REAL real_fmod(REAL a, REAL b)
 {
@@ -39,6 +56,7 @@ REAL real_fmod(REAL a, REAL b)
     left += left < 0 ? REAL_SIGNED(divisor) : REAL_SIGNED(0);
     return real_copysign(real_scaled(REAL(left), last_place - REAL_FRACTION - 1), a);
 }
+#endif
 
 // ---- Angles ----
 
@@ -264,22 +282,20 @@ REAL real_erf(REAL x)
 REAL real_lgamma(REAL x)
 {
     REAL size = abs(x), value;
-    REAL logarithm = real_log(size < HALF ? size : REAL_OF(0.25) * size);
-    if (size < REAL_OF(1.5)) {
-        REAL t = size < HALF ? x : size - ONE;
-        value = fma(fma(t, t, -t), lgamma_low_fit(t), size < HALF ? -logarithm : ZERO);
-    } else if (size < REAL(4)) {
-        value = (size - ONE) * (size - REAL(2)) * lgamma_high_fit(size - REAL_OF(2.75));
+    if (size < REAL(4)) {
+        REAL t = size < HALF ? x : size - ONE, low = fma(t, t, -t) * lgamma_low_fit(t);
+        REAL high = (size - ONE) * (size - REAL(2)) * lgamma_high_fit(size - REAL_OF(2.75));
+        value = size < REAL_OF(1.5) ? low + ZERO : high;
     } else {
         // Stirling's formula around log(x / 4), where none of its terms cancel.
-        REAL inverse = real_ratio(ONE, size);
+        REAL inverse = real_ratio(ONE, size), logarithm = real_log(REAL_OF(0.25) * size);
         REAL rest = fma(inverse, stirling_fit(inverse * inverse), REAL_OF(0.4189385332046727));
         value = fma(size - HALF, logarithm + REAL_OF(0.3862943611198906), rest);
     }
-    if (x <= -HALF) {
-        const REAL pi = REAL(2) * REAL_HALF_PI;
-        REAL sine = real_sine(pi * abs(x - round_even(x)), 0);
-        value = x == round_even(x) ? INFINITE : -real_log(sine * size * (ONE / pi)) - value;
-    }
-    return value;
+    if (x >= HALF)
+        return value;
+    // One logarithm serves both Gamma(1 + x) / x and the reflection, pi / (x sin(pi x) Gamma(-x)).
+    REAL part = abs(x - round_even(x)), z = part * part;
+    REAL divisor = size < HALF ? size : size * fma(part * z, sinc_fit(z), part);
+    return x == round_even(x) ? INFINITE : (size < HALF ? value : -value) - real_log(divisor);
 }

@@ -3,6 +3,7 @@
 //   REAL, REAL_OF(0.5)   float, or double if an operand is; and a literal of that type
 //   REAL2, REAL_BITS     a pair of those; 32 or 64
 //   NARROW               1 if an operand is f16 or bf16 and none is f64
+//   F16_RANGE            defined by a job whose functions get nothing but values of f16
 //   INDEX                a signed type that holds any count or offset of the job
 //   TYPE_x, HAS_x        the type of the operand x, and whether it was given
 //   ZERO, HALF, ONE, INFINITE, NOT_A_NUMBER, is_negative(x), square(x)

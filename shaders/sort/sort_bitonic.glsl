@@ -26,43 +26,28 @@ void order(INOUT(entry) a, INOUT(entry) b)
     a = least;
     b = most;
 }
-#elif KEY_BITS == 32 && VARIANT >= 2
+#elif KEY_BITS == 32
 #define entry uvec2
 #define KEY_IN(held) held.y
 #define PLACE_IN(held) held.x
 entry entry_of(KEY key, uint place) { return uvec2(place, key); }
 void order(INOUT(entry) a, INOUT(entry) b)
 {
-#if VARIANT == 2
     bool swaps = (uint64_t(a.y) << 32 | uint64_t(a.x)) > (uint64_t(b.y) << 32 | uint64_t(b.x));
-#else
-    bool is_above = a.y > b.y, is_tie = a.y == b.y, is_later = a.x > b.x;
-    bool swaps = is_tie ? is_later : is_above;
-#endif
     uint one = a.x, other = b.x;
-    uvec2 least = uvec2(swaps ? other : one, min(a.y, b.y));
+    entry least = uvec2(swaps ? other : one, min(a.y, b.y));
     b = uvec2(swaps ? one : other, max(a.y, b.y));
     a = least;
 }
 #else
-#if KEY_BITS == 32
-#define entry uint64_t
-#else
 #define entry uint
-#endif
-#define KEY_IN(held) uint(held >> KEY_BITS)
-#define PLACE_IN(held) (uint(held) & 0xffffu)
-entry entry_of(KEY key, uint place) { return entry(key) << KEY_BITS | entry(place); }
+#define KEY_IN(held) (held >> 16)
+#define PLACE_IN(held) (held & 0xffffu)
+entry entry_of(KEY key, uint place) { return uint(key) << 16 | place; }
 void order(INOUT(entry) a, INOUT(entry) b)
 {
-    bool swaps = a > b;
-#if KEY_BITS == 16 || VARIANT == 1
     entry least = min(a, b);
     b = max(a, b);
-#else
-    entry least = swaps ? b : a;
-    b = swaps ? a : b;
-#endif
     a = least;
 }
 #endif

@@ -84,6 +84,7 @@ BINARY = {
     "hypot": np.hypot,
     "div": np.divide,
     "fmod": np.fmod,
+    "floor_divide": np.floor_divide,
 }
 
 

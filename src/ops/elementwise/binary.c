@@ -8,7 +8,7 @@ static gpu_status run_binary(op_call *call, const char *body, const gpu_tensor *
 {
     GPU_TRY(expect_broadcast(call, input, out));
     GPU_TRY(expect_broadcast(call, other, out));
-    return run_map(call, &(op_job){FORMULA(body),
+    return run_map(call, &(op_job){FORMULA(body), .defines = range_of(input, other),
                                    .operands = {OUT(y, out, .raw = raw), IN(a, input, .raw = raw),
                                                 IN(b, other, .raw = raw)}});
 }
@@ -51,6 +51,7 @@ static gpu_status backward(const char *function, const char *of_input, const cha
     GPU_TRY(expect_like(&call, grad_input, input));
     GPU_TRY(expect_like(&call, grad_other, other));
     op_job job = {.sources = {MATH_SOURCES, formulas_text},
+                  .defines = range_of(input, other),
                   .operands = {IN(dy, grad_output), IN(a, input), IN(b, other)},
                   .space = grad_output};
     const summed_output gradients[] = {{grad_input, of_input}, {grad_other, of_other}};
@@ -122,8 +123,8 @@ BACKWARD(add, "dy", "dy")
 BACKWARD(sub, "dy", "-dy")
 BACKWARD(mul, "dy * b", "dy * a")
 BACKWARD(div, "real_div(dy, b)", "-dy * real_div(real_div(a, b), b)")
-BACKWARD(pow, "b == ZERO ? ZERO : dy * b * real_pow(a, b - ONE)",
-              "a == ZERO && b >= ZERO ? ZERO : dy * real_pow(a, b) * real_log(a)")
+BACKWARD(pow, "zero_if(b == ZERO, dy * b * real_pow(a, b - ONE))",
+              "zero_if(a == ZERO && b >= ZERO, dy * real_pow(a, b) * real_log(a))")
 BACKWARD(atan2, "dy * real_angle_slope(b, a)", "-dy * real_angle_slope(a, b)")
 BACKWARD(hypot, "dy * real_div(a, real_hypot(a, b))", "dy * real_div(b, real_hypot(a, b))")
 BACKWARD(maximum, "a < b ? ZERO : a == b ? HALF * dy : dy", "a > b ? ZERO : a == b ? HALF * dy : dy")

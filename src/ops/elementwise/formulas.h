@@ -29,6 +29,12 @@ static inline const char *formula_for(const formula *lines, gpu_dtype dtype)
 /* The fields of a job for such lines. */
 #define FORMULA(lines) .sources = {MATH_SOURCES, formulas_text}, .body = (lines)
 
+/* The defines of a job whose lines may count on the range and the digits of its operands. */
+static inline const char *range_of(const gpu_tensor *one, const gpu_tensor *other)
+{
+    return one->dtype == GPU_F16 && other->dtype == GPU_F16 ? "F16_RANGE=1" : NULL;
+}
+
 /* The rule for one of several inputs: the type of `model`, or f32 for a constant beside f16. */
 static inline op_rule operand_type(const gpu_tensor *operand, const gpu_tensor *model)
 {

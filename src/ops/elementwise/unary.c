@@ -1,6 +1,8 @@
 /* Functions and activations of one tensor. A row gives y from x, and dx from x and dy. */
 #include "ops/elementwise/formulas.h"
 
+#include <math.h>
+
 typedef struct unary_row {
     const char *function;
     formula lines;
@@ -8,11 +10,6 @@ typedef struct unary_row {
     double p, q;           /* The op's numbers, by the names that its lines use. */
     const char *complaint; /* What is wrong with them, if anything. */
 } unary_row;
-
-static const char *range_of(const gpu_tensor *input)
-{
-    return input->dtype == GPU_F16 ? "F16_RANGE=1" : NULL;
-}
 
 static gpu_status forward(const unary_row *row, gpu_stream *stream, const gpu_tensor *out,
                           const gpu_tensor *input)
@@ -26,7 +23,7 @@ static gpu_status forward(const unary_row *row, gpu_stream *stream, const gpu_te
     if (row->complaint)
         return op_refuse(&call, "%s", row->complaint);
     const char *body = formula_for(&row->lines, input->dtype);
-    return run_map(&call, &(op_job){FORMULA(body), .defines = range_of(input), .operands = {OUT(y, out), IN(x, input)},
+    return run_map(&call, &(op_job){FORMULA(body), .defines = range_of(input, input), .operands = {OUT(y, out), IN(x, input)},
                                     .scalars = {REAL_SCALAR(p, row->p), REAL_SCALAR(q, row->q)}});
 }
 
@@ -40,9 +37,28 @@ static gpu_status backward(const unary_row *row, gpu_stream *stream, const gpu_t
     GPU_TRY(expect_like(&call, grad_output, input));
     GPU_TRY(expect_like(&call, grad_input, input));
     return run_map(&call,
-                   &(op_job){FORMULA(row->lines.real), .defines = range_of(input),
+                   &(op_job){FORMULA(row->lines.real), .defines = range_of(input, input),
                              .operands = {OUT(dx, grad_input), IN(dy, grad_output), IN(x, input)},
                              .scalars = {REAL_SCALAR(p, row->p), REAL_SCALAR(q, row->q)}});
+}
+
+#define Y(value) "y = " value ";"
+#define DX(value) "dx = " value ";"
+
+/* The host tells an exponent's parity, which spares each element that, and which a float would lose
+ * past 2^24. */
+static const char *power_lines(double exponent)
+{
+    return exponent != trunc(exponent)    ? Y("real_signed_pow(x, p, false, false)")
+           : fabs(fmod(exponent, 2)) == 1 ? Y("real_signed_pow(x, p, true, true)")
+                                          : Y("real_signed_pow(x, p, true, false)");
+}
+
+static const char *power_slope_lines(int exponent)
+{
+    return exponent == 0  ? DX("ZERO")
+           : exponent % 2 ? DX("dy * p * real_signed_pow(x, p - ONE, true, false)")
+                          : DX("dy * p * real_signed_pow(x, p - ONE, true, true)");
 }
 
 /* Each function is its name, its numbers in parentheses, and the fields of its row. */
@@ -62,8 +78,6 @@ static gpu_status backward(const unary_row *row, gpu_stream *stream, const gpu_t
                         input);                                                                    \
     }
 
-#define Y(value) "y = " value ";"
-#define DX(value) "dx = " value ";"
 #define FORWARD(name, value) FORWARD_OF(name, (), {Y(value)})
 #define BACKWARD(name, slope) BACKWARD_OF(name, (), {DX(slope)})
 #define PAIR(name, value, slope) FORWARD(name, value) BACKWARD(name, slope)
@@ -118,7 +132,7 @@ FORWARD(trunc, "trunc(x)")
 FORWARD(frac, "isinf(x) ? NOT_A_NUMBER : x - trunc(x)")
 FORWARD(lgamma, "real_lgamma(x)")
 FORWARD(step, "REAL(x > ZERO)")
-FORWARD_OF(powf, (, double parameter), {Y("real_pow(x, p)")}, .p = parameter)
+FORWARD_OF(powf, (, double parameter), {power_lines(parameter)}, .p = parameter)
 OF_COMPLEX(conj, "REAL2(x.x, -x.y)", false)
 OF_COMPLEX(real, "x.x", true)
 OF_COMPLEX(imag, "x.y", true)
@@ -146,7 +160,6 @@ TWICE_SHAPED(hardtanh, "real_within(x, p, q)", "x <= p || x >= q ? ZERO : dy",
 TWICE_SHAPED(threshold, "x <= p ? q : x", "x <= p ? ZERO : dy", NULL)
 TWICE_SHAPED(softplus, "x * p > q ? x : real_softplus(x * p) * (ONE / p)", "x * p > q ? dy : dy * real_sigmoid(x * p)", NULL)
 
-/* A float does not hold every int, so the exponent's parity comes apart from it. */
-FORWARD_OF(powi, (, int exponent), {Y("real_powi(x, p, q != ZERO)")}, .p = exponent, .q = exponent % 2)
-BACKWARD_OF(powi, (, int exponent), {DX("p == ZERO ? ZERO : dy * p * real_powi(x, p - ONE, q == ZERO)")}, .p = exponent, .q = exponent % 2)
+FORWARD_OF(powi, (, int exponent), {power_lines(exponent)}, .p = exponent)
+BACKWARD_OF(powi, (, int exponent), {power_slope_lines(exponent)}, .p = exponent)
 /* clang-format on */

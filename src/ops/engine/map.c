@@ -1,5 +1,4 @@
 /* Maps: each element on its own. */
-#include "ops/engine/knob.h"
 #include "ops/engine/plan.h"
 
 /* Below this many elements there are threads to spare, and a launch costs more than the work. */
@@ -27,8 +26,8 @@ static int find_crossing_axis(const job_plan *plan)
 static void plan_tiles(job_plan *plan)
 {
     kernel_form *form = &plan->form;
-    int run = form->width > 1 ? knob("K_RUN", 4) : 8;
-    form->items = plan->job->heavy ? 1 : (uint8_t)knob("K_TILE_ITEMS", 4);
+    int run = form->width > 1 ? 4 : 8;
+    form->items = plan->job->heavy ? 1 : 2;
     plan_setting(plan, "TILE_RUN", run);
     plan_value(plan, "packs", plan->extents[0]);
     plan_value(plan, "lines", plan->extents[1]);
@@ -44,7 +43,7 @@ static void plan_line(job_plan *plan, bool is_small)
     kernel_form *form = &plan->form;
     int64_t packs = plan_extent(plan, 0, form->rank);
     form->items = plan->job->heavy || is_small ? 1
-                  : form->width > 2            ? (uint8_t)knob("K_MAP_ITEMS", 2)
+                  : form->width > 2            ? 2
                                                : 4;
     plan_setting(plan, "TILE_RUN", 0);
     plan_value(plan, "packs", packs);
@@ -62,7 +61,7 @@ static gpu_status launch_map(op_call *call, job_plan *plan, bool is_small)
     plan_packs(plan, plan->job->heavy ? 1 : WIDEST_ACCESS);
     plan->form.skeleton = map_text;
     plan->form.threads =
-        (uint16_t)MIN((uint32_t)(crossing ? knob("K_TILE_THREADS", 256) : knob("K_MAP_THREADS", 128)), plan_most_threads(op_device(call)));
+        (uint16_t)MIN(crossing ? 256u : 128u, plan_most_threads(op_device(call)));
     if (crossing)
         plan_tiles(plan);
     else

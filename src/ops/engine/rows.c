@@ -1,10 +1,9 @@
 /* Folds and scans over rows. shaders/engine/rows.glsl describes the ways in which they run. */
-#include "ops/engine/knob.h"
 #include "ops/engine/plan.h"
 
 /* Rows are cut into parts until there are this many groups, which fills any device. As it does not
  * depend on the device, nor does the order of a sum. */
-#define WANTED_GROUPS knob("K_GROUPS", 2048)
+#define WANTED_GROUPS 2048
 /* A part is worth its launch of merging, and bounds a thread's work. */
 #define FEWEST_TURNS 4
 #define MOST_TURNS 256
@@ -45,16 +44,16 @@ static void lay_out_along(job_plan *plan, int most_threads, bool is_scan, row_la
     int64_t packs = plan_extent(plan, 0, form->inner_rank);
     int items = form->width == 1  ? 8
                 : form->width > 8 ? 2
-                : is_scan         ? knob("K_SCAN_ITEMS", 1)
-                                  : knob("K_ROW_ITEMS", 4);
+                : is_scan         ? 1
+                                  : 4;
     items = plan->job->heavy ? 1 : items;
-    int usual_threads = MIN(knob("K_ROW_THREADS", 256), most_threads);
+    int usual_threads = MIN(256, most_threads);
     /* A few threads side by side read whole sectors even of a short row. */
     layout->team = power_of_two_from(MAX(divide_up(packs, items), MIN(packs, 4)), most_threads);
     if (packs > (int64_t)layout->team * items)
         layout->team = usual_threads;
     layout->spacing = 1;
-    form->threads = (uint16_t)MAX(layout->team, MIN(knob("K_ROW_LEAST", 128), most_threads));
+    form->threads = (uint16_t)MAX(layout->team, MIN(layout->team <= 4 ? 256 : 128, most_threads));
     form->items = (uint8_t)MAX(MIN(items, divide_up(packs, layout->team)), 1);
 }
 
@@ -64,10 +63,10 @@ static void lay_out_across(job_plan *plan, int most_threads, row_layout *layout)
     plan_packs(plan, 1);
     int64_t packs = plan_extent(plan, 0, form->inner_rank);
     int size = (int)element_size(&form->operands[plan->leader]);
-    int items = plan->job->heavy ? 1 : size < 4 ? knob("K_COL_ITEMS2", 16) : knob("K_COL_ITEMS", 8);
+    int items = plan->job->heavy ? 1 : size < 4 ? 16 : 8;
     form->threads = (uint16_t)MIN(256, most_threads);
     int side_by_side =
-        power_of_two_from(layout->rows, MIN(knob("K_COL_BYTES", 128) / size, form->threads));
+        power_of_two_from(layout->rows, MIN(128 / size, form->threads));
     layout->team = power_of_two_from(divide_up(packs, items), form->threads / side_by_side);
     layout->spacing = form->threads / layout->team;
     form->items = (uint8_t)power_of_two_from(divide_up(packs, layout->team), items);

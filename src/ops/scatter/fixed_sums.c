@@ -18,8 +18,7 @@
 #define SPARSE_RATIO 16
 /* An atomic that misses the cache costs as much as reading the terms a few times. So sums that span
  * more than a large cache are made in bands of the axis, each with a pass over all terms. */
-#include "ops/engine/knob.h"
-#define BAND_BYTES (knob("K_BAND", 32) * MIB)
+#define BAND_BYTES (16 * MIB)
 #define MOST_BANDS 8
 
 extern const char tiled_sums_text[];

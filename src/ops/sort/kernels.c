@@ -1,6 +1,5 @@
 /* Fitting the sorting kernels to a device, and launching them. */
 #include "core/bytes.h"
-#include "ops/engine/knob.h"
 #include "ops/sort/keys.h"
 
 #define MOST_THREADS 256
@@ -45,7 +44,7 @@ static gpu_status find_kernel(op_call *call, const sort_kernel *wanted, const ch
     gpu_kernel_params params =
         GPU_KERNEL_PARAMS(.name = "sort", .source = text.data, .fields = sort_params_fields,
                           .defines = defines, .group_size = {(uint32_t)wanted->threads},
-                          .resident_groups = knob("K_RES", RESIDENT_GROUPS));
+                          .resident_groups = RESIDENT_GROUPS);
     gpu_status status = bytes_check(&text);
     if (status == GPU_OK)
         status = variant_add(op_device(call), &key, &params, out);
@@ -67,10 +66,10 @@ static gpu_status launch(op_call *call, const sort_pass *pass, const sort_kernel
 {
     char defines[384];
     snprintf(defines, sizeof defines,
-             "%s SOURCE_BYTES=%d TARGET_BYTES=%d INDEX_BYTES=%d PLACE_BYTES=%zu %s VARIANT=%d",
+             "%s SOURCE_BYTES=%d TARGET_BYTES=%d INDEX_BYTES=%d PLACE_BYTES=%zu %s",
              pass->order->defines, bytes_of(pass->source), bytes_of(pass->target),
              bytes_of(pass->indices), gpu_dtype_size(place_dtype(call, pass->source)),
-             wanted->defines, knob("K_SORT", 0));
+             wanted->defines);
     gpu_kernel *kernel;
     GPU_TRY(find_kernel(call, wanted, defines, &kernel));
     const gpu_tensor *output = pass->target ? pass->target : pass->indices;

@@ -1,6 +1,0 @@
-#include <stdlib.h>
-static inline int knob(const char *name, int otherwise)
-{
-    const char *v = getenv(name);
-    return v && *v ? atoi(v) : otherwise;
-}
