@@ -114,7 +114,7 @@ ROWS = [
         ],
         EXACT,
         near(2),
-        types=(*ALL, "c128"),
+        types=(*ALL, *CPX),
     ),
     Row(
         "index_select",
@@ -130,7 +130,7 @@ ROWS = [
         ],
         EXACT,
         near(2),
-        types=(*ALL, "c128"),
+        types=(*ALL, *CPX),
     ),
     Row("scatter_add", scatter_add, SCATTERS, near(4), types=FP + INT, forward=scatter_add),
     Row(
@@ -145,7 +145,7 @@ ROWS = [
         ],
         EXACT,
         near(2),
-        types=(*ALL, "c128"),
+        types=(*ALL, *CPX),
     ),
     Row(
         "one_hot",

@@ -45,7 +45,9 @@ class Tolerance:
     scale: float | None = None
 
     def __str__(self):
-        return self.kind if self.kind == "exact" else f"{self.units:g} {self.kind}"
+        if self.kind == "exact":
+            return self.kind
+        return f"{self.units:g} {self.kind}" + (f" {self.scale:g}" if self.scale else "")
 
 
 EXACT = Tolerance("exact")  # Of the oracle's result rounded to the type, and of the sign of a zero.
