@@ -56,7 +56,9 @@ def bind(name: str, op: Any, device: tandem.Device, size: int, dtype: str) -> tu
         if each.default is each.empty or each.name in ("min", "max")
     }
     if name.endswith("glu_backward"):
-        arguments["grad_output"] = operand(device, size // 2, dtype, None, 0).reshape(-1, PERIOD // 2)
+        arguments["grad_output"] = operand(device, size // 2, dtype, None, 0).reshape(
+            -1, PERIOD // 2
+        )
     call = functools.partial(op, **arguments)
     read = [arguments["grad_output"]] if re.match("(add|sub)_b", name) else arguments.values()
     moved = [each for each in (*read, *as_list(call())) if isinstance(each, tandem.Array)]

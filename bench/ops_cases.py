@@ -52,7 +52,9 @@ def arrays(count: int, *tail: int) -> Make:
     return lambda m: [m.full_size(*tail) for _ in range(count)]
 
 
-def alike(name: str, make: Make, op: str, theirs: Any, *options: Any, streams: bool = False) -> Case:
+def alike(
+    name: str, make: Make, op: str, theirs: Any, *options: Any, streams: bool = False
+) -> Case:
     """Where both take the same arguments."""
     return Case(
         name,

@@ -29,7 +29,7 @@ def adopt(device: Device, data: Any) -> Array:
 
 
 def adopt_all(given: Sequence[Any]) -> dict[int, Array] | None:
-    """Arrays of one device on the memory of those given, by their ids; None if all are on the host."""
+    """Arrays of one device on the memory of those given, by id; None if all are on the host."""
     places = [is_on_device(each) for each in given]
     if not any(places):
         return None

@@ -139,20 +139,19 @@ static gpu_status forward(const char *function, gpu_stream *stream, const gpu_te
     if (measures && !ends.exist)
         running_mean = running_var = NULL;
     unsigned running_role = ROLE_ROW | ROLE_READ | (measures ? ROLE_WRITE : 0);
-    op_job job = {.sources = {norm_text},
-                  .kernel = options.kind == NORM_RMS ? "rms"
-                            : measures               ? "standardise"
-                                                     : "standardise_as_running",
-                  .operands = {OUT(y, ELEMENTS(out)), IN(x, &layout.space),
-                               IN(weight, WEIGHTS(weight), .otherwise = "1"),
-                               IN(bias, WEIGHTS(bias)), ROW_OUT(mean, STATISTIC(mean)),
-                               ROW_OUT(rstd, STATISTIC(rstd)),
-                               OPERAND(running_mean, running_role, STATISTIC(running_mean)),
-                               OPERAND(running_var, running_role, STATISTIC(running_var))},
-                  .scalars = {REAL_SCALAR(eps, options.eps),
-                              REAL_SCALAR(momentum, options.momentum)},
-                  .folded = layout.folded,
-                  .folds = measures};
+    op_job job = {
+        .sources = {norm_text},
+        .kernel = options.kind == NORM_RMS ? "rms"
+                  : measures               ? "standardise"
+                                           : "standardise_as_running",
+        .operands = {OUT(y, ELEMENTS(out)), IN(x, &layout.space),
+                     IN(weight, WEIGHTS(weight), .otherwise = "1"), IN(bias, WEIGHTS(bias)),
+                     ROW_OUT(mean, STATISTIC(mean)), ROW_OUT(rstd, STATISTIC(rstd)),
+                     OPERAND(running_mean, running_role, STATISTIC(running_mean)),
+                     OPERAND(running_var, running_role, STATISTIC(running_var))},
+        .scalars = {REAL_SCALAR(eps, options.eps), REAL_SCALAR(momentum, options.momentum)},
+        .folded = layout.folded,
+        .folds = measures};
     if (measures && options.kind != NORM_RMS)
         job_add_ends(&job, &ends);
     return OP_RUN(&call, run_rows(&call, &job));
@@ -172,12 +171,12 @@ static gpu_status backward(const char *function, gpu_stream *stream, const gpu_t
 {
     op_call call;
     norm_layout layout;
-    GPU_TRY(OP_BEGIN(
-        &call, stream, function, READS(input, FLOATS), READS(grad_output, type_of(input)),
-        READS(mean, compute_type_of(input) | (options.kind == NORM_RMS ? MAY_BE_NULL : 0)),
-        READS(rstd, compute_type_of(input)), READS(weight, parameter_of(input)),
-        WRITES(grad_input, type_of(input) | MAY_BE_NULL), WRITES(grad_weight, parameter_of(input)),
-        WRITES(grad_bias, parameter_of(input))));
+    GPU_TRY(
+        OP_BEGIN(&call, stream, function, READS(input, FLOATS), READS(grad_output, type_of(input)),
+                 READS(mean, compute_type_of(input) | (options.kind == NORM_RMS ? MAY_BE_NULL : 0)),
+                 READS(rstd, compute_type_of(input)), READS(weight, parameter_of(input)),
+                 WRITES(grad_input, type_of(input) | MAY_BE_NULL),
+                 WRITES(grad_weight, parameter_of(input)), WRITES(grad_bias, parameter_of(input))));
     GPU_TRY(expect_like(&call, grad_output, input));
     GPU_TRY(expect_like(&call, grad_input, input));
     GPU_TRY(lay_out(&call, input, options, &layout));
@@ -188,19 +187,18 @@ static gpu_status backward(const char *function, gpu_stream *stream, const gpu_t
     GPU_TRY(expect_weights(&call, grad_bias, input, &layout));
 
     bool is_fused = options.kind == NORM_BATCH;
-    op_job by_rows = {
-        .sources = {norm_text},
-        .kernel = is_fused ? "batch_gradients" : "input_gradient",
-        .operands = {IN(x, &layout.space), IN(dy, ELEMENTS(grad_output)),
-                     OUT(dx, ELEMENTS(grad_input)), ROW_IN(mean, STATISTIC(mean)),
-                     ROW_IN(rstd, STATISTIC(rstd)),
-                     OPERAND(weight, ROLE_READ | (is_fused ? ROLE_ROW : 0), WEIGHTS(weight),
-                             .otherwise = "1"),
-                     ROW_OUT(dweight, is_fused ? WEIGHTS(grad_weight) : NULL),
-                     ROW_OUT(dbias, is_fused ? WEIGHTS(grad_bias) : NULL)},
-        .scalars = {INDEX_SCALAR(training, options.training)},
-        .folded = layout.folded,
-        .folds = 1};
+    op_job by_rows = {.sources = {norm_text},
+                      .kernel = is_fused ? "batch_gradients" : "input_gradient",
+                      .operands = {IN(x, &layout.space), IN(dy, ELEMENTS(grad_output)),
+                                   OUT(dx, ELEMENTS(grad_input)), ROW_IN(mean, STATISTIC(mean)),
+                                   ROW_IN(rstd, STATISTIC(rstd)),
+                                   OPERAND(weight, ROLE_READ | (is_fused ? ROLE_ROW : 0),
+                                           WEIGHTS(weight), .otherwise = "1"),
+                                   ROW_OUT(dweight, is_fused ? WEIGHTS(grad_weight) : NULL),
+                                   ROW_OUT(dbias, is_fused ? WEIGHTS(grad_bias) : NULL)},
+                      .scalars = {INDEX_SCALAR(training, options.training)},
+                      .folded = layout.folded,
+                      .folds = 1};
     op_job by_weights = {.sources = {norm_text},
                          .kernel = "affine_gradients",
                          .operands = {IN(x, &layout.space), IN(dy, ELEMENTS(grad_output)),

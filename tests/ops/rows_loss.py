@@ -13,11 +13,8 @@ from tandem import ops
 NONE, SUM = {"reduction": "none"}, {"reduction": "sum"}
 EXTREMES = [0.0, 1e-3, -30.0, 30.0, 200.0, -200.0]
 SPECIALS = [inf, -inf, nan, 1.0]
-
-
-def long(case):
-    """Along such a row the oracle's own sums lose more than the tolerance of f64."""
-    return case.only("f32", "f16", "bf16").slow()
+# What 40,000 like terms lose when they are added in turn.
+IN_TURN = 4000
 
 
 def weights(*shape):
@@ -178,7 +175,7 @@ def class_cases():
         Case("pixels", normal(3, 5, 4, 7), indices(5, 3, 4, 7), weights(5), **NONE).slow(),
         Case("lone", normal(9), indices(9), **NONE).slow(),
         Case("team", normal(3, 1001), indices(1001, 3), **SUM).slow(),
-        long(Case("parts", normal(2, 40000), labels([39999, 5]), **NONE)),
+        Case("parts", normal(2, 40000), labels([39999, 5]), **NONE).rough_oracle(IN_TURN).slow(),
         Case("many", normal(30000, 3), indices(3, 30000), weights(3)).scaled(1).slow(),
         Case("empty", normal(0, 4), indices(4, 0)).slow(),
     ]
@@ -217,10 +214,14 @@ OF_ROWS = [
         [
             *class_cases(),
             smoothed("smoothed", normal(9, 6), indices(6, 9), weights(6), ignore_index=2),
-            long(smoothed("smoothed-parts", normal(2, 40000), indices(40000, 2), **NONE)),
+            smoothed("smoothed-parts", normal(2, 40000), indices(40000, 2), **NONE)
+            .rough_oracle(IN_TURN)
+            .slow(),
             Case("chances", normal(7, 12), chances(7, 12), **NONE),
             smoothed("smoothed-chances", normal(3, 5, 4), chances(3, 5, 4), weights(5)).slow(),
-            long(Case("chances-parts", normal(2, 20000), uniform(0, 1e-3, 2, 20000))),
+            Case("chances-parts", normal(2, 20000), uniform(0, 1e-3, 2, 20000))
+            .rough_oracle(IN_TURN)
+            .slow(),
             Case("edges", given(LOGIT_EDGES), labels([0] * 6), **NONE),
             Case("far", normal(5, 9, mean=1000), indices(9, 5), **NONE).slow(),
         ],
@@ -231,7 +232,7 @@ OF_ROWS = [
             Case("plain", normal(7, 12), indices(12, 7), 2, 0.7, weights(12), **NONE),
             Case("kinks", small_integers(9, 5), indices(5, 9, type="i32")),
             Case("no-margin", normal(9), indices(9), margin=0.0, **SUM).slow(),
-            long(Case("parts", normal(2, 40000), indices(40000, 2), **NONE)),
+            Case("parts", normal(2, 40000), indices(40000, 2), **NONE).rough_oracle(IN_TURN).slow(),
         ],
     ),
     row(
@@ -240,7 +241,9 @@ OF_ROWS = [
             Case("plain", normal(20, 6), label_lists(20, 6, 6), **NONE),
             Case("kinks", small_integers(9, 7), label_lists(9, 7, 3)).slow(),
             Case("lone", normal(4), labels([3, 0, -1, 1]), **NONE).slow(),
-            long(Case("launches", normal(2, 9000), label_lists(2, 9000, 20), **SUM)),
+            Case("launches", normal(2, 9000), label_lists(2, 9000, 20), **SUM)
+            .rough_oracle(IN_TURN)
+            .slow(),
             Case("empty", normal(0, 4), label_lists(0, 4, 1), **SUM).slow(),
         ],
     ),
@@ -264,7 +267,7 @@ OF_ROWS = [
             triplet("peaks", 30, 5, make=small_integers, p=inf, eps=0.0, swap=True, **NONE),
             triplet("cubes", 9, 6, p=3, **NONE).scaled(4),
             triplet("lone", 9, margin=5.0, **NONE).slow(),
-            long(triplet("parts", 2, 20000, margin=500.0, swap=True)),
+            triplet("parts", 2, 20000, margin=500.0, swap=True).rough_oracle(IN_TURN).slow(),
         ],
     ),
 ]

@@ -75,7 +75,8 @@ def trailing(count, **options):
         case("two-axes", 3, 4, 5, 7, axes=2),
         case("team", 3, 1000),
         case("parts", 2, 40001),
-        case("many-rows", 70000, 4).slow(),
+        # Of so many rows some are nearly constant, and eps keeps their gradients' terms small.
+        Case("many-rows", normal(70000, 4), (4,), *[normal(4)] * count, eps=0.1).slow(),
         case("no-rows", 0, 8),
         case("large-mean", 3, 500, mean=1e4).only("f32").forward_only(),
         case("long-large-mean", 2, 30000, mean=1e4).only("f32").forward_only().slow(),

@@ -2,7 +2,21 @@ from math import inf, nan
 
 import numpy as np
 import torch
-from table import ALL, CPX, EXACT, FP, Case, Row, Tensor, given, integers, near, normal, ulp, uniform
+from table import (
+    ALL,
+    CPX,
+    EXACT,
+    FP,
+    Case,
+    Row,
+    Tensor,
+    given,
+    integers,
+    near,
+    normal,
+    ulp,
+    uniform,
+)
 
 from tandem import ops
 
@@ -15,11 +29,11 @@ def reductions(make):
         Case("plain", make(7, 40), 1),
         Case("kept", make(3, 4, 5, 6), (-1, 1), keepdim=True),
         Case("columns", make(37, 70), 0),
-        Case("parts", make(50001)),
+        Case("parts", make(50001)).rough_oracle(),
         Case("team", make(3, 1000), 1).slow(),
         Case("turns", make(2, 2500), 1).slow(),
-        Case("long-columns", make(9000, 5), 0).slow(),
-        Case("many-rows", make(70000, 3), 1).slow(),
+        Case("long-columns", make(9000, 5), 0).rough_oracle().slow(),
+        Case("many-rows", make(70000, 3), 1).rough_oracle().slow(),
         Case("no-rows", make(0, 3), 1),
     ]
 
@@ -150,10 +164,10 @@ def scans(make):
         Case("plain", make(7, 40), 1),
         Case("reverse", make(3, 1000), -1, reverse=True),
         Case("columns", make(37, 70), 0),
-        Case("parts", make(2, 20001), 1),
-        Case("reverse-parts", make(40000), 0, reverse=True).slow(),
+        Case("parts", make(2, 20001), 1).rough_oracle(),
+        Case("reverse-parts", make(40000), 0, reverse=True).rough_oracle().slow(),
         Case("many-parts", make(1200000), 0).only("f32").slow(),
-        Case("long-columns", make(3000, 5), 0, reverse=True).slow(),
+        Case("long-columns", make(3000, 5), 0, reverse=True).rough_oracle().slow(),
         Case("edges", given(EDGES), 1).forward_only(),
         Case("empty", make(3, 0), 1),
         Case("scalar", make(), 0).slow(),
@@ -187,9 +201,24 @@ SCANS = [
         ulp(256),
         near(256),
     ),
-    Row("logcumsumexp", reversible(torch.logcumsumexp), scans(normal), near(4), near(64)),
+    Row(
+        "logcumsumexp",
+        reversible(torch.logcumsumexp),
+        # Its gradient is the difference of two sums, each of which it keeps as a logarithm.
+        [each.rough_oracle(1000) for each in scans(normal)],
+        near(4),
+        near(8, 1),
+    ),
     *(
-        Row(name, reversible(oracle), [*scans(normal), TIES], EXACT, near(64), FP, from_indices(name))
+        Row(
+            name,
+            reversible(oracle),
+            [*scans(normal), TIES],
+            EXACT,
+            near(64),
+            FP,
+            from_indices(name),
+        )
         for name, oracle in [("cummax", torch.cummax), ("cummin", torch.cummin)]
     ),
 ]

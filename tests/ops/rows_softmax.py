@@ -13,8 +13,8 @@ CASES = [
     Case("edges", given(EDGES), 1).forward_only(),
     Case("team", normal(3, 1001), 1),
     Case("parts", normal(2, 40000), 1),
-    Case("long-columns", normal(3000, 5), 0),
-    Case("long-edges", given([row * 5000 for row in EDGES]), 1).forward_only(),
+    Case("long-columns", normal(3000, 5), 0).rough_oracle(),
+    Case("long-edges", given([row * 5000 for row in EDGES]), 1).rough_oracle().forward_only(),
     Case("masked-parts", given([[-inf] * 39996 + [-1000] * 4] * 2), 1).forward_only(),
     Case("empty", normal(3, 0), 1),
     Case("scalar", normal(), 0),
@@ -26,12 +26,13 @@ def sparsemax(input, dim):
     if input.numel() == 0:
         return input.clone()
     top = input.amax(dim, keepdim=True).detach()
-    low, high = top - 1, top
+    input = input - top
+    low, high = torch.full_like(top, -1), torch.zeros_like(top)
     for _ in range(60):
         middle = (low + high) / 2
         is_low = (input.detach() - middle).relu().sum(dim, keepdim=True) > 1
         low, high = middle.where(is_low, low), high.where(is_low, middle)
-    inside = input > low
+    inside = input > high
     total = input.where(inside, 0).sum(dim, keepdim=True)
     projected = (input - (total - 1) / inside.sum(dim, keepdim=True)).where(inside, 0)
     return torch.where(top.isfinite(), projected, nan)

@@ -42,7 +42,8 @@ def assert_matches(got, wanted, tolerance, scale=None, what="the result"):
     """`wanted` is the oracle's, which is f64 where `got` is any float."""
     assert got.shape == wanted.shape, what
     if got.is_complex():
-        scale = wanted.abs().nan_to_num(0, 0)[..., None]
+        size = wanted.abs().nan_to_num(0, 0)[..., None]
+        scale = size + (typical(size) if tolerance.kind == "near" else 0)
         got, wanted = (torch.view_as_real(each.resolve_conj()) for each in (got, wanted))
     rounded = wanted.to(got.dtype)
     agrees = got == rounded
@@ -58,6 +59,10 @@ def assert_matches(got, wanted, tolerance, scale=None, what="the result"):
         pytest.fail(f"{what} is not within {tolerance} in {len(places)} of {got.numel()}: {shown}")
 
 
+def typical(size):
+    return np.quantile(size[size > 0].numpy(), 0.75) if size.any() else 0
+
+
 def bound(dtype, wanted, tolerance, scale):
     size = wanted.abs().nan_to_num(0, 0)
     stored = torch.finfo(dtype)
@@ -65,7 +70,7 @@ def bound(dtype, wanted, tolerance, scale):
     if not torch.is_tensor(scale):
         scale = (scale or tolerance.scale) if tolerance.kind == "near" else 0
     if scale is None:
-        scale = np.quantile(size[size > 0].numpy(), 0.75) if size.any() else 0
+        scale = typical(size)
     # A device may flush subnormals. In 16 bits the functions are good to a twentieth of a place.
     error = tolerance.units * computed.eps * (size + scale) + computed.tiny
     return error + (stored.bits < 32) * 0.55 * stored.eps * size.clamp(min=stored.tiny)
@@ -117,7 +122,7 @@ def replay_as_graph(device, function, stream, arguments):
 
 
 class Trial:
-    """One run of a case. Every C call that it makes has a dry run first, and is noted in `calls`."""
+    """One run of a case. Each of its C calls has a dry run first, and is noted in `calls`."""
 
     def __init__(self, device, row, case, type, layout="dense", *, in_graph=False, dry=False):
         self.device, self.row, self.case, self.type = device, row, case, type
@@ -180,6 +185,10 @@ class Trial:
         else:
             type = NAMES[wanted.dtype]
         assert NAMES[got.dtype] == type, what
+        if type == "f64":
+            tolerance = dataclasses.replace(
+                tolerance, units=tolerance.units + self.case.oracle_units
+            )
         assert_matches(got, widened(wanted), tolerance, self.case.scale, what)
 
     def _backward(self, result, wanted, args, kwargs):

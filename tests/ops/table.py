@@ -108,7 +108,7 @@ class Case:
     def __init__(self, name, *args, **kwargs):
         self.name, self.args, self.kwargs = name, args, kwargs
         self.types = self.scale = None
-        self.has_backward, self.is_slow = True, False
+        self.has_backward, self.is_slow, self.oracle_units = True, False, 0
 
     def only(self, *types):
         self.types = types
@@ -122,6 +122,14 @@ class Case:
         self.is_slow = True
         return self
 
+    def rough_oracle(self, units=200):
+        """The oracle is itself off by so many units of f64, as when it adds many terms in turn.
+
+        test_long_double.py holds the engine's long sums to their usual tolerance.
+        """
+        self.oracle_units = units
+        return self
+
     def scaled(self, scale):
         """Its terms are of this size, and its results far smaller."""
         self.scale = scale
@@ -132,7 +140,7 @@ class Case:
 class Row:
     """One op of `tandem.ops`, with its backward pass if it has one.
 
-    The oracle gets PyTorch tensors, with floats as f64, and autograd differentiates its first result.
+    The oracle gets PyTorch tensors, with floats as f64, and its first result is differentiated.
     Its f64 results stand for the row's type, but for those whose places are in `statistics`.
     """
 
@@ -142,7 +150,7 @@ class Row:
     tolerance: Tolerance
     backward_tolerance: Tolerance | None = None  # None if there is no backward pass.
     types: tuple = FP
-    # backward(grad_output, result, *args, **kwargs) gives the gradient of each differentiated tensor.
+    # backward(grad_output, result, *args, **kwargs) gives each differentiated tensor's gradient.
     # By default it is ops.<op>_backward(grad_output, *args, **kwargs), less its Nones.
     backward: Callable | None = None
     # forward(*args, **kwargs), if more than a call of the op; such as to return what it updated.

@@ -27,7 +27,7 @@ def is_drawn(name, one_in, seed=""):
 
 
 def variations():
-    """Each case in each type, and in its first type in each layout; and whether it is a plain one."""
+    """Each case in each type, and in its first type in each layout; and whether it is plain."""
     for row in ROWS:
         for case in row.cases:
             first, *others = case.types or row.types
@@ -48,7 +48,9 @@ def pytest_generate_tests(metafunc):
         is_quick = (is_plain or is_drawn(name, 40)) and not variation[1].is_slow
         if not sample or (is_drawn(name, *sample.split(":")) and not variation[1].is_slow):
             marks = () if sample or is_quick else pytest.mark.slow
-            chosen.append(pytest.param(variation, id=f"{FAMILY_OF[variation[0].op]}-{name}", marks=marks))
+            chosen.append(
+                pytest.param(variation, id=f"{FAMILY_OF[variation[0].op]}-{name}", marks=marks)
+            )
     metafunc.parametrize("variation", chosen)
 
 

@@ -58,8 +58,8 @@ GPU_API gpu_status gpu_instance_norm_backward(gpu_stream *stream, const gpu_tens
                                               const gpu_tensor *rstd, const gpu_tensor *weight);
 
 /* The input is [N, C, ...], and all else but `out` is [C]. In `training` the statistics are the
- * batch's, and the running ones, which may be NULL, move by `momentum` towards its mean and unbiased
- * variance. Otherwise the running ones are the statistics, and are only read. */
+ * batch's, and the running ones, which may be NULL, move by `momentum` towards its mean and
+ * unbiased variance. Otherwise the running ones are the statistics, and are only read. */
 GPU_API gpu_status gpu_batch_norm(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *mean,
                                   const gpu_tensor *rstd, const gpu_tensor *running_mean,
                                   const gpu_tensor *running_var, const gpu_tensor *input,

@@ -25,7 +25,7 @@ def new(
     dtype: DTypeLike | None = None,
     out: Array | None = None,
 ) -> Array:
-    """The caller's `out`, checked, or a new array. The shape and type default to those of `like`."""
+    """The caller's `out`, checked, or a new array. Shape and type default to those of `like`."""
     if isinstance(like, Array):
         shape = like.shape if shape is None else shape
         dtype = like.dtype if dtype is None else dtype

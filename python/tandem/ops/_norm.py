@@ -1,8 +1,8 @@
 """Normalisations.
 
-With `return_stats` each gives (output, mean, rstd), and `rms_norm` (output, rstd). Its backward pass
-takes those statistics, and gives the gradients of the input, the weight and the bias, with None for
-one that was not given.
+With `return_stats` each gives (output, mean, rstd), and `rms_norm` (output, rstd). Its backward
+pass takes those statistics, and gives the gradients of the input, the weight and the bias, with
+None for one that was not given.
 """
 
 from __future__ import annotations

@@ -23,7 +23,8 @@ static gpu_status forward(const unary_row *row, gpu_stream *stream, const gpu_te
     if (row->complaint)
         return op_refuse(&call, "%s", row->complaint);
     const char *body = formula_for(&row->lines, input->dtype);
-    return run_map(&call, &(op_job){FORMULA(body), .defines = range_of(input, input), .operands = {OUT(y, out), IN(x, input)},
+    return run_map(&call, &(op_job){FORMULA(body), .defines = range_of(input, input),
+                                    .operands = {OUT(y, out), IN(x, input)},
                                     .scalars = {REAL_SCALAR(p, row->p), REAL_SCALAR(q, row->q)}});
 }
 

@@ -123,12 +123,15 @@ static void write_index_checks(const kernel_form *form, bytes *text)
     bytes_add_text(text, "\n#define CHECK_PICKS(item) ");
     FOR_EACH_OPERAND(each, form)
     {
-        int lanes = !each->picked_by || each->quiet ? 0 : each->access == ACCESS_APART ? form->width : 1;
+        int lanes = !each->picked_by || each->quiet ? 0
+                    : each->access == ACCESS_APART  ? form->width
+                                                    : 1;
         for (int lane = 0; lane < lanes; lane++)
-            bytes_print(text,
-                        "{ int64_t picked = int64_t(%s_held[(item) * WIDTH + %d]); "
-                        "if (uint64_t(picked) >= uint64_t(params.%s_limit)) REPORT_INDEX(picked); } ",
-                        form->operands[each->picked_by - 1].name, lane, each->name);
+            bytes_print(
+                text,
+                "{ int64_t picked = int64_t(%s_held[(item) * WIDTH + %d]); "
+                "if (uint64_t(picked) >= uint64_t(params.%s_limit)) REPORT_INDEX(picked); } ",
+                form->operands[each->picked_by - 1].name, lane, each->name);
     }
 }
 

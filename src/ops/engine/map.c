@@ -42,9 +42,7 @@ static void plan_line(job_plan *plan, bool is_small)
 {
     kernel_form *form = &plan->form;
     int64_t packs = plan_extent(plan, 0, form->rank);
-    form->items = plan->job->heavy || is_small ? 1
-                  : form->width > 2            ? 2
-                                               : 4;
+    form->items = plan->job->heavy || is_small ? 1 : form->width > 2 ? 2 : 4;
     plan_setting(plan, "TILE_RUN", 0);
     plan_value(plan, "packs", packs);
     plan->groups[0] = ceil_div((uint64_t)packs, (uint64_t)form->threads * form->items);
@@ -60,8 +58,7 @@ static gpu_status launch_map(op_call *call, job_plan *plan, bool is_small)
     }
     plan_packs(plan, plan->job->heavy ? 1 : WIDEST_ACCESS);
     plan->form.skeleton = map_text;
-    plan->form.threads =
-        (uint16_t)MIN(crossing ? 256u : 128u, plan_most_threads(op_device(call)));
+    plan->form.threads = (uint16_t)MIN(crossing ? 256u : 128u, plan_most_threads(op_device(call)));
     if (crossing)
         plan_tiles(plan);
     else

@@ -42,10 +42,7 @@ static void lay_out_along(job_plan *plan, int most_threads, bool is_scan, row_la
     kernel_form *form = &plan->form;
     plan_packs(plan, plan->job->heavy ? 1 : WIDEST_ACCESS);
     int64_t packs = plan_extent(plan, 0, form->inner_rank);
-    int items = form->width == 1  ? 8
-                : form->width > 8 ? 2
-                : is_scan         ? 1
-                                  : 4;
+    int items = form->width == 1 ? 8 : form->width > 8 ? 2 : is_scan ? 1 : 4;
     items = plan->job->heavy ? 1 : items;
     int usual_threads = MIN(256, most_threads);
     /* A few threads side by side read whole sectors even of a short row. */
@@ -65,8 +62,7 @@ static void lay_out_across(job_plan *plan, int most_threads, row_layout *layout)
     int size = (int)element_size(&form->operands[plan->leader]);
     int items = plan->job->heavy ? 1 : size < 4 ? 16 : 8;
     form->threads = (uint16_t)MIN(256, most_threads);
-    int side_by_side =
-        power_of_two_from(layout->rows, MIN(128 / size, form->threads));
+    int side_by_side = power_of_two_from(layout->rows, MIN(128 / size, form->threads));
     layout->team = power_of_two_from(divide_up(packs, items), form->threads / side_by_side);
     layout->spacing = form->threads / layout->team;
     form->items = (uint8_t)power_of_two_from(divide_up(packs, layout->team), items);
