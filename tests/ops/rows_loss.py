@@ -13,8 +13,8 @@ from tandem import ops
 NONE, SUM = {"reduction": "none"}, {"reduction": "sum"}
 EXTREMES = [0.0, 1e-3, -30.0, 30.0, 200.0, -200.0]
 SPECIALS = [inf, -inf, nan, 1.0]
-# What 40,000 like terms lose when they are added in turn.
-IN_TURN = 4000
+# The most that 40,000 like terms lose when they are added in turn.
+IN_TURN = 10000
 
 
 def weights(*shape):

@@ -187,7 +187,7 @@ def test_every_16_bit_input(device, name, type):
 
 
 @pytest.mark.parametrize("type", ["f32", pytest.param("f64", marks=pytest.mark.slow)])
-def test_results_that_must_be_exact(device, type):
+def test_values_that_must_be_exact(device, type):
     if type == "f64" and "f64" not in device.info.capabilities:
         pytest.skip("needs f64")
 
