@@ -51,7 +51,7 @@ Comb comb_of(REAL start, REAL end, INDEX bin, INDEX bins, INDEX size, INDEX samp
         REAL total = sampling_ratio > 0 ? REAL(int(sampling_ratio)) : ceil(bin_size);
         comb.origin = (start - shift) + REAL(int(bin)) * bin_size;
         comb.total = max(total, ONE);
-        comb.spacing = bin_size / comb.total;
+        comb.spacing = div_exact(bin_size, comb.total);
         // So many are all but a pixel apart, and the image is no longer than `most` of them.
         REAL most = sampling_ratio > 0 ? total : REAL(int(size) + SPARE_SAMPLES);
         if (total > most && comb.origin < -ONE)
@@ -72,7 +72,7 @@ bool meets_image(REAL point, INDEX size) { return point >= -ONE && point <= REAL
     COUNT_SAMPLES(rows, columns) \
     REAL per_sample = ONE / (rows.total * columns.total);
 
-#define EACH_SAMPLE(height, width, STATEMENTS) \
+#define EACH_SAMPLE(height, width, STATEMENTS, AFTER_EACH_ROW) \
     EACH_ROW_OF_TILE { \
         REAL point_y = tooth(rows, i); \
         if (meets_image(point_y, height)) { \
@@ -84,6 +84,7 @@ bool meets_image(REAL point, INDEX size) { return point >= -ONE && point <= REAL
                     STATEMENTS \
                 } \
             } \
+            AFTER_EACH_ROW \
         } \
     }
 
@@ -115,9 +116,11 @@ KERNEL(roi_align)
 {
     FIND_IMAGE(boxes_at(n, 0), x_length0)
     FIND_COMBS(y_length2, y_length3, x_length2, x_length3)
-    REAL sums[CHANNELS];
-    EACH_CHANNEL sums[k] = ZERO;
-    EACH_SAMPLE(x_length2, x_length3, EACH_CHANNEL sums[k] += BLEND(image, CHANNEL);)
+    // Each row is summed apart, so that a large bin keeps its digits.
+    REAL sums[CHANNELS], of_row[CHANNELS];
+    EACH_CHANNEL sums[k] = of_row[k] = ZERO;
+    EACH_SAMPLE(x_length2, x_length3, EACH_CHANNEL of_row[k] += BLEND(image, CHANNEL);,
+                EACH_CHANNEL { sums[k] += of_row[k]; of_row[k] = ZERO; })
     EACH_CHANNEL if (CHANNEL_EXISTS && (IS_FIRST_TILE || IS_IN_TILE)) {
 #if HAS_so_far
         if (!IS_FIRST_TILE)
@@ -139,7 +142,7 @@ KERNEL(roi_align_backward)
         EACH_CHANNEL shares[k] = dy_at(n, CHANNEL, row, column) * per_sample;
         EACH_SAMPLE(dx_length2, dx_length3, EACH_CHANNEL if (CHANNEL_EXISTS) {
             SPREAD_OVER_CORNERS(image, CHANNEL, shares[k])
-        })
+        }, {})
     }
 }
 

@@ -266,7 +266,7 @@ OF_ROWS = [
             triplet("zeros", 30, 2, make=small_integers, eps=0.0, **NONE).slow(),
             triplet("peaks", 30, 5, make=small_integers, p=inf, eps=0.0, swap=True, **NONE),
             triplet("cubes", 9, 6, p=3, **NONE).scaled(4),
-            triplet("lone", 9, margin=5.0, **NONE).slow(),
+            triplet("lone", 9, margin=5.0, **NONE),
             triplet("parts", 2, 20000, margin=500.0, swap=True).rough_oracle(IN_TURN).slow(),
         ],
     ),

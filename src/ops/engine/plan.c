@@ -3,6 +3,10 @@
 
 #include <string.h>
 
+/* With more folds than this, loading an operand again in each can crash NVIDIA's Vulkan compiler.
+ */
+#define MOST_RELOADS 2
+
 static void describe_type(operand_form *form, const job_operand *given)
 {
     gpu_dtype dtype = given->view->dtype;
@@ -199,6 +203,9 @@ void plan_packs(job_plan *plan, int widest)
     kernel->width = (uint8_t)choose_width(plan, widest);
     for (int axis = 0; axis < kernel->rank; axis++)
         plan->extents[axis] = plan->axes[axis].length / (axis ? 1 : kernel->width);
+    /* What many rows share, such as weights, comes from the cache when it is needed. */
+    bool holds_all =
+        plan_extent(plan, kernel->inner_rank, kernel->rank) == 1 || plan->job->folds > MOST_RELOADS;
     for (int i = 0; i < kernel->operand_count; i++) {
         operand_form *form = &kernel->operands[i];
         if (!form->parts || form->role & ROLE_TABLE)
@@ -207,8 +214,7 @@ void plan_packs(job_plan *plan, int widest)
             kernel->width > 1 ? (uint8_t)access_of(plan, i, kernel->width) : ACCESS_APART;
         for (int axis = 0; axis < kernel->rank; axis++)
             form->moving |= (uint16_t)((plan->axes[axis].strides[i] != 0) << axis);
-        /* What all rows share, such as weights, comes from the cache when it is needed. */
-        form->held = form->moving >> kernel->inner_rank || i == plan->leader || !kernel->has_rows;
+        form->held = holds_all || form->moving >> kernel->inner_rank || i == plan->leader;
         if (form->picked_by)
             form->held = kernel->operands[form->picked_by - 1].held = true;
     }
