@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 
+/* NOLINTNEXTLINE(misc-redundant-expression): that the two are the same is the point. */
 _Static_assert(GPU_NO_PADDING == NO_ROW, "padding_idx is passed on as a row to skip");
 
 extern const char embedding_text[];

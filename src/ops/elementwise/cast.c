@@ -65,7 +65,7 @@ static gpu_status cast_nibbles(op_call *call, const gpu_tensor *out, const gpu_t
 
 gpu_status gpu_cast(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *input)
 {
-    op_rule moved = out && input && out->dtype == input->dtype ? ONLY_MOVED : 0;
+    op_rule moved = type_of(out) == type_of(input) ? ONLY_MOVED : 0;
     op_call call;
     GPU_TRY(OP_BEGIN(&call, stream, __func__, READS(input, ANY_TYPE | MAY_BE_OUTPUT | moved),
                      WRITES(out, ANY_TYPE | moved)));

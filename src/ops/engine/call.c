@@ -59,3 +59,13 @@ gpu_status op_launch_builtin(op_call *call, const builtin_kernel *builtin, const
     GPU_TRY(builtin_variant(op_device(call), builtin, defines, threads, &kernel));
     return op_launch(call, kernel, launch);
 }
+
+op_rule type_of(const gpu_tensor *model)
+{
+    return model && gpu_dtype_size(model->dtype) ? TYPE(model->dtype) : ANY_TYPE;
+}
+
+op_rule compute_type_of(const gpu_tensor *model)
+{
+    return model ? TYPE(compute_dtype(model->dtype)) : ANY_TYPE;
+}

@@ -30,15 +30,8 @@ static inline gpu_dtype compute_dtype(gpu_dtype dtype)
 }
 
 /* These two take an argument that comes earlier in the list, and so is checked first. */
-static inline op_rule type_of(const gpu_tensor *model)
-{
-    return model && gpu_dtype_size(model->dtype) ? TYPE(model->dtype) : ANY_TYPE;
-}
-
-static inline op_rule compute_type_of(const gpu_tensor *model)
-{
-    return model ? TYPE(compute_dtype(model->dtype)) : ANY_TYPE;
-}
+op_rule type_of(const gpu_tensor *model);
+op_rule compute_type_of(const gpu_tensor *model);
 
 typedef struct op_argument {
     const char *name;

@@ -47,13 +47,17 @@ static access_kind access_of_size(size_t size)
                                                            : "u8"};
 }
 
-static const char *const members[] = {".x", ".y", ".z", ".w"};
+static const char *member_of(size_t place)
+{
+    static const char *const members[] = {".x", ".y", ".z", ".w"};
+    return members[place % COUNT_OF(members)];
+}
 
 static void write_bits_at(size_t offset, size_t size, size_t total, bytes *text)
 {
-    const char *member = total > 4 ? members[offset / 4] : "";
+    const char *member = total > 4 ? member_of(offset / 4) : "";
     if (size == 8)
-        bytes_print(text, "JOIN(words%s, words%s)", member, members[offset / 4 + 1]);
+        bytes_print(text, "JOIN(words%s, words%s)", member, member_of(offset / 4 + 1));
     else if (size == 4 || size == total)
         bytes_print(text, "words%s", member);
     else
@@ -86,6 +90,7 @@ void write_store(const operand_form *form, int count, const char *address, const
 {
     size_t size = gpu_dtype_size((gpu_dtype)form->part);
     size_t total = (size_t)count * element_size(form);
+    size_t parts = MAX(form->parts, 1);
     access_kind access = access_of_size(total);
     bytes_print(text, "store_%s(%s, 0ul, %s(", access.suffix, address, access.type);
     for (size_t offset = 0; offset < total; offset += MIN(size, 4)) {
@@ -94,8 +99,8 @@ void write_store(const operand_form *form, int count, const char *address, const
                     !offset ? ""
                     : shift ? " | "
                             : ", ",
-                    gpu_dtype_name((gpu_dtype)form->part), form->name, array, first,
-                    number / form->parts, form->parts > 1 ? members[number % form->parts] : "");
+                    gpu_dtype_name((gpu_dtype)form->part), form->name, array, first, number / parts,
+                    parts > 1 ? member_of(number % parts) : "");
         bytes_print(text, offset % size ? " >> 32)" : shift ? ") << %zu" : ")", shift);
     }
     bytes_add_text(text, ")); ");
