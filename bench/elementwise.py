@@ -39,7 +39,11 @@ def elementwise_ops(pattern: str) -> Iterator[tuple[str, Any]]:
 @functools.lru_cache(maxsize=16)
 def operand(device: tandem.Device, size: int, dtype: str, domain: Any, place: int) -> tandem.Array:
     generator = np.random.default_rng(place)
-    values = generator.uniform(*domain, PERIOD) if domain else generator.standard_normal(PERIOD)
+    values = (
+        generator.uniform(domain[0], domain[1], PERIOD)
+        if domain
+        else generator.standard_normal(PERIOD)
+    )
     period = device.asarray(values.astype(dtype))
     return period.broadcast_to((size // period.nbytes, PERIOD)).copy()
 

@@ -21,7 +21,7 @@ class Maker(NamedTuple):
     device: str
 
     @property
-    def count(self) -> int:
+    def elements(self) -> int:
         return int(self.size // self.dtype.itemsize)
 
     def normal(self, *shape: int) -> Any:
@@ -29,7 +29,7 @@ class Maker(NamedTuple):
 
     def full_size(self, *tail: int) -> Any:
         """With as long a first axis as makes up the size."""
-        return self.normal(-(-self.count // torch.Size(tail).numel()), *tail)
+        return self.normal(-(-self.elements // torch.Size(tail).numel()), *tail)
 
     def indices(self, limit: int, *shape: int) -> Any:
         return torch.randint(limit, shape, device=self.device)
@@ -172,7 +172,7 @@ def reductions() -> Iterator[Case]:
     yield alike("reduce_max everything", arrays(1), "reduce_max", torch.amax)
     yield Case(
         "reduce_var_backward 4096",
-        lambda m: [m.normal(m.count // 4096), m.full_size(4096)],
+        lambda m: [m.normal(m.elements // 4096), m.full_size(4096)],
         lambda grad, x: ops.reduce_var_backward(grad, x, 1),
         by_autograd(lambda x: x.var(1)),
     )
@@ -195,7 +195,7 @@ def reductions() -> Iterator[Case]:
     yield alike("mse_loss", arrays(2), "mse_loss", F.mse_loss)
     yield Case(
         "cross_entropy_backward 4096",
-        lambda m: [m.normal(m.count // 4096), *labelled(4096)(m)],
+        lambda m: [m.normal(m.elements // 4096), *labelled(4096)(m)],
         lambda *given: ops.cross_entropy_backward(*given, reduction="none"),
         by_autograd(lambda *given: F.cross_entropy(*given, reduction="none")),
     )
@@ -205,7 +205,7 @@ def scattered(name: str, width: int, spread: bool) -> Case:
     """Rows of `width` into a sixteenth as many."""
 
     def make(m: Maker) -> list[Any]:
-        rows = m.count // width
+        rows = m.elements // width
         ids = m.indices(rows // 16 if spread else 1, rows, 1)
         return [m.normal(rows // 16, width), ids, m.full_size(width) / 64]
 
@@ -260,7 +260,7 @@ def indexing() -> Iterator[Case]:
     )
     yield Case(
         "segment_sum_backward",
-        lambda m: [m.normal(m.count // 256 // 16, 256), *segments(m)],
+        lambda m: [m.normal(m.elements // 256 // 16, 256), *segments(m)],
         lambda grad, data, ids, lengths: ops.segment_sum_backward(grad, data, ids, len(lengths)),
         by_autograd(sum_segments),
         unread=1,

@@ -31,6 +31,10 @@ ops_test(16-lanes "${cooperating};60:16" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=512 
          TANDEM_DISABLE=f64)
 ops_test(weak-device "${cooperating};40:weak" ${lavapipe} TANDEM_DISABLE=subgroups,float-atomics,atomic64
          TANDEM_LIMITS=shared=16384,threads=128,groups=64)
+foreach(bench IN ITEMS ops elementwise)
+    tandem_test(bench-${bench} ENVIRONMENT ${path} ${lavapipe} COMMAND ${oracle_python} -B
+                ${PROJECT_SOURCE_DIR}/bench/${bench}.py --mib 8 --filter ^gelu_backward)
+endforeach()
 if(have_cuda)
     set(compile ${ops} --compile-only -k test_results)
     set(fake ENVIRONMENT ${path} TANDEM_DEVICE=cuda:0 LD_LIBRARY_PATH=${fake_folder})
