@@ -58,6 +58,9 @@ def test_results(device, variation, request):
     row, case, type, layout = variation
     if type in ("f64", "c128") and "f64" not in device.info.capabilities:
         pytest.skip("needs f64")
+    is_summed_by_atomics = row.op in ("grid_sample", "roi_align", "roi_pool")
+    if type == "f64" and is_summed_by_atomics and "atomic64" not in device.info.capabilities:
+        pytest.skip("needs 64-bit atomics")
     dry = request.config.getoption("--compile-only")
     Trial(device, row, case, type, layout, dry=dry).run()
 

@@ -26,9 +26,9 @@ endif()
 ops_test(8-lanes "${every_op}" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256)
 set_tests_properties(ops-8-lanes PROPERTIES COST 1000)
 ops_test(4-lanes "${cooperating};60:4" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=128)
-# At this width lavapipe overruns its own stack in some f64 kernels.
-ops_test(16-lanes "${cooperating};60:16" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=512 TANDEM_WIDE_INDICES=1
-         TANDEM_DISABLE=f64)
+# At this width the newer lavapipe overruns its own stack on some 64-bit code.
+ops_test(16-lanes "${cooperating};60:16" TANDEM_DEVICE=vulkan:llvmpipe LP_NATIVE_VECTOR_WIDTH=512
+         TANDEM_WIDE_INDICES=1)
 ops_test(weak-device "${cooperating};40:weak" ${lavapipe} TANDEM_DISABLE=subgroups,float-atomics,atomic64
          TANDEM_LIMITS=shared=16384,threads=128,groups=64)
 foreach(bench IN ITEMS ops elementwise)
