@@ -221,6 +221,7 @@ float rough_div(float a, float b)
 }
 
 #define TANDEM_CONVERTS_F16 1
+#define TANDEM_QUICK_F16 0
 uint f16_bits(float value)
 {
     unsigned short bits;

@@ -109,7 +109,7 @@ static void add_settings(const gpu_kernel *kernel, bytes *text)
     const vk_adapter *adapter = &vk_device_of(kernel)->adapter;
     bytes_print(text,
                 "#version 460\n#define TANDEM_PARAMS_IN_MEMORY %d\n#define TANDEM_FULL_LANES %u\n"
-                "#define TANDEM_CONVERTS_F16 %d\n#define TANDEM_ADDS_F64 %d\n",
+                "#define TANDEM_QUICK_F16 %d\n#define TANDEM_ADDS_F64 %d\n",
                 ((const vk_kernel *)kernel->impl)->params_in_memory,
                 has_full_subgroups(kernel) ? adapter->properties11.subgroupSize : 0,
                 converts_f16_exactly(adapter), allows(kernel->object.device, SPIRV_ATOMIC_ADD_F64));

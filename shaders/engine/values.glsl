@@ -74,8 +74,8 @@ void report_index(gpu_address note, uint token, int64_t index)
 #define encode_u64(value) (value)
 #define decode_i64(bits) int64_t(bits)
 #define encode_i64(value) uint64_t(value)
-#define decode_f16 f16_from_bits
-#define encode_f16 f16_bits
+#define decode_f16 quick_f16_from_bits
+#define encode_f16 quick_f16_bits
 #define decode_bf16 bf16_from_bits
 #define encode_bf16 bf16_bits
 #define decode_f32 f32_from_bits
@@ -88,11 +88,11 @@ void report_index(gpu_address note, uint token, int64_t index)
 #define encode_u4x2 encode_u8
 
 // Both fp8 types are read as f16 with the same bits, and then scaled.
-#define decode_f8_e5m2(bits) f16_from_bits((bits) << 8)
+#define decode_f8_e5m2(bits) quick_f16_from_bits((bits) << 8)
 float decode_f8_e4m3(uint bits)
 {
     uint size = (bits & 0x7fu) == 0x7fu ? 0x7e00u : (bits & 0x7fu) << 7;
-    return f16_from_bits((bits & 0x80u) << 8 | size) * 256.0f;
+    return quick_f16_from_bits((bits & 0x80u) << 8 | size) * 256.0f;
 }
 
 // Rounds ties to even, and saturates at `largest`, the bits of the greatest finite value.

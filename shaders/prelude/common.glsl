@@ -33,7 +33,7 @@ float bf16_from_bits(uint bits)
     return f32_from_bits(bits << 16);
 }
 
-#if !TANDEM_CONVERTS_F16
+#ifndef TANDEM_CONVERTS_F16
 // In integers, where Vulkan leaves the rounding and the subnormals of its own to the driver.
 uint f16_bits(float value)
 {
@@ -54,6 +54,10 @@ float f16_from_bits(uint bits)
                                  : f32_bits(float(size) * 5.9604644775390625e-8f);
     return f32_from_bits(wide | ((bits & 0x8000u) << 16));
 }
+#endif
+#if !TANDEM_QUICK_F16
+#define quick_f16_bits f16_bits
+#define quick_f16_from_bits f16_from_bits
 #endif
 
 uint load_bool(gpu_address base, uint64_t index) { return min(load_u8(base, index), 1u); }

@@ -91,10 +91,11 @@ float rough_exp2(float x) { return exp2(x); }
 float rough_log2(float x) { return log2(x); }
 float rough_div(float a, float b) { return a / b; }
 
-#if TANDEM_CONVERTS_F16
-// spirv_make_strict() adds the execution modes that make these exact.
-uint f16_bits(float value) { return packFloat2x16(f16vec2(value, 0.0f)); }
-float f16_from_bits(uint bits) { return float(unpackFloat2x16(bits).x); }
+#if TANDEM_QUICK_F16
+// spirv_make_strict() adds the execution modes that make each of these exact. Nothing keeps a driver
+// from cancelling one against the other, so they cannot serve as f16_bits() and f16_from_bits().
+uint quick_f16_bits(float value) { return packFloat2x16(f16vec2(value, 0.0f)); }
+float quick_f16_from_bits(uint bits) { return float(unpackFloat2x16(bits).x); }
 #endif
 
 #if HAS_F64
