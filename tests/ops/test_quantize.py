@@ -41,7 +41,10 @@ def test_ties_are_those_of_a_division():
         assert np.array_equal(got, divided(x, scale, zero_point, 0, 255))
 
 
-@pytest.mark.parametrize(("highest", "zero_point"), [(1000, -1000), (1000, 1000), (4095, 0)])
+@pytest.mark.parametrize(
+    ("highest", "zero_point"),
+    [(1000, -1000), pytest.param(1000, 1000, marks=pytest.mark.slow), (4095, 0)],
+)
 def test_ties_of_many_levels(highest, zero_point):
     scale = awkward_scales(32) * np.float32(0.25)
     x, ends = around_ties(scale, highest + abs(zero_point) + 2), (-highest, highest)

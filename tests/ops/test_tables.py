@@ -45,7 +45,7 @@ def pytest_generate_tests(metafunc):
         return
     chosen = []
     for name, variation, is_plain in variations():
-        is_quick = (is_plain or is_drawn(name, 40)) and not variation[1].is_slow
+        is_quick = (is_plain or is_drawn(name, 100)) and not variation[1].is_slow
         if not sample or (is_drawn(name, *sample.split(":")) and not variation[1].is_slow):
             marks = () if sample or is_quick else pytest.mark.slow
             chosen.append(
@@ -75,14 +75,20 @@ def other_shapes(tensor):
         yield changed(tensor, rank=tensor.rank + 1, shape=(0, *shape), strides=(1, *strides))
 
 
-def check_refusals(device, row, function, arguments):
+@pytest.fixture(scope="module")
+def foreign():
+    """An array of another device."""
+    return tandem.Device(tandem.current_device().info).empty(1)
+
+
+def check_refusals(device, foreign, row, function, arguments):
     names = abi.ARGUMENT_NAMES[function.__name__].split()[1:]
     tensors = {
         name: each
         for name, each in zip(names, arguments, strict=True)
         if isinstance(each, abi.gpu_tensor)
     }
-    dry, foreign = DryStream(device), tandem.Device(device.info).empty(1)
+    dry = DryStream(device)
 
     def refusal(**replaced):
         given = [replaced.get(name, each) for name, each in zip(names, arguments, strict=True)]
@@ -115,14 +121,14 @@ def check_refusals(device, row, function, arguments):
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.op)
-def test_in_a_graph_and_refusals(device, row):
+def test_in_a_graph_and_refusals(device, foreign, row):
     case = row.cases[0]
     trial = Trial(device, row, case, (case.types or row.types)[0], in_graph=True).run()
     own = {f"gpu_{row.op}"} | ({f"gpu_{row.op}_backward"} if row.backward_tolerance else set())
     calls = {function.__name__: (function, arguments) for function, arguments in trial.calls}
     assert own <= calls.keys()
     for name in own:
-        check_refusals(device, row, *calls[name])
+        check_refusals(device, foreign, row, *calls[name])
 
 
 def test_every_op_has_a_row_and_a_python_function():

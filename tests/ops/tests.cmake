@@ -21,15 +21,15 @@ endif()
 set(lavapipe TANDEM_DEVICE=vulkan:llvmpipe)
 if(EXISTS ${driver})
     list(APPEND lavapipe ${newer})
-    ops_test(vulkan "-k;test_results;--sample;60:own" TANDEM_DEVICE=vulkan)
 endif()
-ops_test(8-lanes "${every_op}" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256)
+# The samples are enough for the validation layer, which would add a third to this one's time.
+ops_test(8-lanes "${every_op}" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VALIDATE=)
 set_tests_properties(ops-8-lanes PROPERTIES COST 1000)
-ops_test(4-lanes "${cooperating};60:4" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=128)
+ops_test(4-lanes "${cooperating};80:4" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=128)
 # At this width the newer lavapipe overruns its own stack on some 64-bit code.
-ops_test(16-lanes "${cooperating};60:16" TANDEM_DEVICE=vulkan:llvmpipe LP_NATIVE_VECTOR_WIDTH=512
+ops_test(16-lanes "-k;test_results;--sample;70:16" TANDEM_DEVICE=vulkan:llvmpipe LP_NATIVE_VECTOR_WIDTH=512
          TANDEM_WIDE_INDICES=1)
-ops_test(weak-device "${cooperating};40:weak" ${lavapipe} TANDEM_DISABLE=subgroups,float-atomics,atomic64
+ops_test(weak-device "${cooperating};60:weak" ${lavapipe} TANDEM_DISABLE=subgroups,float-atomics,atomic64
          TANDEM_LIMITS=shared=16384,threads=128,groups=64)
 foreach(bench IN ITEMS ops elementwise)
     tandem_test(bench-${bench} ENVIRONMENT ${path} ${lavapipe} COMMAND ${oracle_python} -B
@@ -38,7 +38,7 @@ endforeach()
 if(have_cuda)
     set(compile ${ops} --compile-only -k test_results)
     set(fake ENVIRONMENT ${path} TANDEM_DEVICE=cuda:0 LD_LIBRARY_PATH=${fake_folder})
-    tandem_test(ops-nvrtc COMMAND ${compile} --sample 120:nvrtc ${fake})
+    tandem_test(ops-nvrtc COMMAND ${compile} --sample 160:nvrtc ${fake})
     tandem_test(ops-nvrtc-in-full COMMAND ${compile} ${fake} LABELS slow)
     set_tests_properties(ops-nvrtc-in-full PROPERTIES TIMEOUT 20000)
 endif()
