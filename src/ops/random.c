@@ -22,17 +22,11 @@ static gpu_status run_drawing(op_call *call, op_job job, const gpu_tensor *state
     for (int i = 0; state && i < 2; i++)
         parts[i] = view_remove(VIEW(view_slice(state, 0, i, 1, 1)), 0);
 
-    job_operand *operand = job.operands;
-    while (operand->name)
-        operand++;
-    operand[0] = (job_operand)POSITION(place, &places);
-    operand[1] = (job_operand)IN(more_key, state ? &parts[0] : NULL);
-    operand[2] = (job_operand)IN(more_offset, state ? &parts[1] : NULL);
-    job_scalar *scalar = job.scalars;
-    while (scalar->name)
-        scalar++;
-    scalar[0] = (job_scalar)U64_SCALAR(key, philox.key);
-    scalar[1] = (job_scalar)U64_SCALAR(offset, philox.offset);
+    job_add(&job, (job_operand)POSITION(place, &places));
+    job_add(&job, (job_operand)IN(more_key, state ? &parts[0] : NULL));
+    job_add(&job, (job_operand)IN(more_offset, state ? &parts[1] : NULL));
+    job_add_scalar(&job, (job_scalar)U64_SCALAR(key, philox.key));
+    job_add_scalar(&job, (job_scalar)U64_SCALAR(offset, philox.offset));
 
     job.sources[0] = philox_text;
     job.sources[1] = distributions_text;
@@ -182,7 +176,7 @@ static gpu_status coldness_of(const op_call *call, double tau, gpu_dtype dtype, 
 static gpu_status run_with_noise(op_call *call, op_job rows, const gpu_tensor *logits,
                                  const gpu_tensor *state, gpu_philox philox)
 {
-    gpu_tensor noisy = op_scratch(call, compute_dtype(logits->dtype), logits->rank, logits->shape);
+    gpu_tensor noisy = scratch_like(call, compute_dtype(logits->dtype), logits);
     op_job adding = {.kernel = "add_gumbel_noise", .operands = {OUT(y, &noisy), IN(x, logits)}};
     GPU_TRY(run_drawing(call, adding, state, philox));
     rows.operands[0].view = &noisy;

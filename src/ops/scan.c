@@ -46,7 +46,7 @@ gpu_status gpu_cumsum_backward(gpu_stream *stream, const gpu_tensor *grad_input,
 static gpu_status there_and_back(op_call *call, const char *there, op_job back,
                                  const gpu_tensor *input, int axis)
 {
-    gpu_tensor ahead = op_scratch(call, compute_dtype(input->dtype), input->rank, input->shape);
+    gpu_tensor ahead = scratch_like(call, compute_dtype(input->dtype), input);
     GPU_TRY(scan(call, there, &ahead, input, axis, !back.reversed));
     job_add(&back, (job_operand)IN(ahead, &ahead));
     return run_scan(call, &back);

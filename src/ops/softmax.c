@@ -22,7 +22,7 @@ static gpu_tensor with_axis_last(const gpu_tensor *tensor, int axis)
 static gpu_status project_rows(op_call *call, const gpu_tensor *out, const gpu_tensor *input)
 {
     int last = input->rank - 1;
-    gpu_tensor sorted = op_scratch(call, input->dtype, input->rank, input->shape);
+    gpu_tensor sorted = scratch_like(call, input->dtype, input);
     gpu_tensor thresholds = op_scratch(call, compute_dtype(input->dtype), last + 1, input->shape);
     gpu_tensor top = view_slice(&sorted, last, 0, 1, 1);
     GPU_TRY(sort_rows(call, &sorted, NULL, input, true, 0));

@@ -118,6 +118,11 @@ gpu_tensor op_scratch(op_call *call, gpu_dtype dtype, int rank, const int64_t *s
     op_scratch(call, dtype, COUNT_OF(((const int64_t[]){__VA_ARGS__})),                            \
                (const int64_t[]){__VA_ARGS__})
 
+static inline gpu_tensor scratch_like(op_call *call, gpu_dtype dtype, const gpu_tensor *model)
+{
+    return op_scratch(call, dtype, model->rank, model->shape);
+}
+
 /* The only way in which an op may queue work, since these know of the rehearsal. */
 gpu_status op_launch(op_call *call, gpu_kernel *kernel, const gpu_launch *launch);
 gpu_status op_launch_builtin(op_call *call, const builtin_kernel *builtin, const char *defines,

@@ -122,6 +122,14 @@ static inline void job_add(op_job *job, job_operand added)
     *next = added;
 }
 
+static inline void job_add_scalar(op_job *job, job_scalar added)
+{
+    job_scalar *next = job->scalars;
+    while (next->name)
+        next++;
+    *next = added;
+}
+
 /* Runs the lines once for each element. They must not `return`. A job with no OUT or UPDATE may
  * define EVERY_THREAD, to use subgroups: its lines then also run where `is_inside` is false. */
 gpu_status run_map(op_call *call, const op_job *job);

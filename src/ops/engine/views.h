@@ -9,6 +9,15 @@ static inline unsigned every_axis(const gpu_tensor *tensor)
     return (1u << tensor->rank) - 1;
 }
 
+/* The least n for which 2^n is no less than `count`. */
+static inline int bits_to_count(int64_t count)
+{
+    int bits = 0;
+    while (UINT64_C(1) << bits < (uint64_t)count)
+        bits++;
+    return bits;
+}
+
 /* The elements in the axes of the mask. */
 int64_t view_count(const gpu_tensor *tensor, unsigned axes);
 

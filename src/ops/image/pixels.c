@@ -59,7 +59,7 @@ gpu_status run_pixels(op_call *call, const op_job *job, const gpu_tensor *image)
 gpu_tensor room_for_sums(op_call *call, const gpu_tensor *tensor)
 {
     gpu_dtype dtype = compute_dtype(tensor->dtype);
-    return dtype == tensor->dtype ? *tensor : op_scratch(call, dtype, tensor->rank, tensor->shape);
+    return dtype == tensor->dtype ? *tensor : scratch_like(call, dtype, tensor);
 }
 
 gpu_status begin_sums(op_call *call, const gpu_tensor *gradient, gpu_tensor *sums)

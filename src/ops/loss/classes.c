@@ -60,9 +60,10 @@ static gpu_status finish_forward(loss_pass *pass, const class_loss *loss, op_job
     bool soft = is_soft(pass, loss), keeps_rows = loss->labels && loss->normalises;
     const gpu_tensor *samples = terms->job.space;
     gpu_dtype real = compute_dtype(loss->input->dtype);
-    const gpu_tensor *top = VIEW_IF(keeps_rows, scratch_like(pass, samples, real));
-    const gpu_tensor *excess = VIEW_IF(keeps_rows, scratch_like(pass, samples, real));
-    const gpu_tensor *smoothed = VIEW_IF(keeps_rows && soft, scratch_like(pass, samples, real));
+    const gpu_tensor *top = VIEW_IF(keeps_rows, scratch_like(&pass->call, real, samples));
+    const gpu_tensor *excess = VIEW_IF(keeps_rows, scratch_like(&pass->call, real, samples));
+    const gpu_tensor *smoothed =
+        VIEW_IF(keeps_rows && soft, scratch_like(&pass->call, real, samples));
     job_add(rows, (job_operand)ROW_OUT(top, top));
     job_add(rows, (job_operand)ROW_OUT(excess, excess));
     rows->folds = 1 + soft;

@@ -112,8 +112,8 @@ static gpu_status subtract_posteriors(loss_pass *pass, const ctc_problem *ctc,
                                       const gpu_tensor *log_beta, const ctc_pulls *pulls)
 {
     op_call *call = &pass->call;
-    gpu_tensor order = scratch_like(pass, &ctc->classes, ctc->index);
-    gpu_tensor sorted = scratch_like(pass, &ctc->classes, ctc->index);
+    gpu_tensor order = scratch_like(&pass->call, ctc->index, &ctc->classes);
+    gpu_tensor sorted = scratch_like(&pass->call, ctc->index, &ctc->classes);
     GPU_TRY(sort_states(call, ctc, &order, &sorted));
     op_job job = {
         .sources = {ctc_text},
@@ -161,7 +161,7 @@ static gpu_status run_forward(loss_pass *pass, ctc_problem *ctc)
 static gpu_status run_backward(loss_pass *pass, ctc_problem *ctc)
 {
     op_call *call = &pass->call;
-    gpu_tensor log_beta = scratch_like(pass, ctc->log_alpha, ctc->real);
+    gpu_tensor log_beta = scratch_like(&pass->call, ctc->real, ctc->log_alpha);
     ctc_pulls pulls;
     pulls.pull = SCRATCH(call, ctc->real, ctc->batch);
     pulls.surprise = SCRATCH(call, ctc->real, ctc->batch);

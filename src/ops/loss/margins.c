@@ -109,8 +109,8 @@ static gpu_status tally_pairs(loss_pass *pass, TENSOR(scores), TENSOR(labels), T
 {
     op_call *call = &pass->call;
     int64_t classes = scores->shape[1];
-    gpu_tensor mentions = scratch_like(pass, scores, GPU_I32);
-    gpu_tensor listed = scratch_like(pass, scores, tally->dtype);
+    gpu_tensor mentions = scratch_like(&pass->call, GPU_I32, scores);
+    gpu_tensor listed = scratch_like(&pass->call, tally->dtype, scores);
     gpu_tensor counts = SCRATCH(call, GPU_I64, scores->shape[0], 1);
     gpu_tensor row_numbers = view_positions(scores, 1);
     GPU_TRY(zero_tensor(call, &mentions));
@@ -140,7 +140,7 @@ static gpu_status tally_pairs(loss_pass *pass, TENSOR(scores), TENSOR(labels), T
 
 static gpu_status run_multilabel(loss_pass *pass, TENSOR(input), TENSOR(target))
 {
-    gpu_tensor tally = scratch_like(pass, input, compute_dtype(input->dtype));
+    gpu_tensor tally = scratch_like(&pass->call, compute_dtype(input->dtype), input);
     GPU_TRY(tally_pairs(pass, VIEW(as_matrix(input)), VIEW(as_matrix(target)),
                         VIEW(as_matrix(&tally))));
     op_job job = {.body = pass->is_backward

@@ -42,25 +42,12 @@ gpu_status expect_result(const loss_pass *pass, const gpu_tensor *space, int fol
                                   : expect_one_per_row(pass, pass->result, space, folded_axis);
 }
 
-void add_scalar(op_job *job, job_scalar scalar)
-{
-    job_scalar *next = job->scalars;
-    while (next->name)
-        next++;
-    *next = scalar;
-}
-
 gpu_tensor rows_of(const op_job *job)
 {
     gpu_tensor rows = *job->space;
     for (int axis = 0; axis < rows.rank; axis++)
         rows.shape[axis] = job->folded >> axis & 1 ? 1 : rows.shape[axis];
     return rows;
-}
-
-gpu_tensor scratch_like(loss_pass *pass, const gpu_tensor *model, gpu_dtype dtype)
-{
-    return op_scratch(&pass->call, dtype, model->rank, model->shape);
 }
 
 static gpu_tensor unreduced_result(const loss_pass *pass, const loss_terms *terms)
@@ -111,7 +98,7 @@ gpu_status reduce_terms(loss_pass *pass, const loss_terms *terms)
         snprintf(body, sizeof body, "SUMS(total, %s, divisor, %s) y = div_exact(total, divisor);",
                  terms->term, terms->share);
     } else {
-        add_scalar(&job, (job_scalar)REAL_SCALAR(divisor, divisor_of(pass, terms)));
+        job_add_scalar(&job, (job_scalar)REAL_SCALAR(divisor, divisor_of(pass, terms)));
         snprintf(body, sizeof body, "SUM(total, %s) y = div_exact(total, divisor);", terms->term);
     }
     return fold_everything(pass, &job, body);
@@ -124,8 +111,8 @@ gpu_status find_term_gradient(loss_pass *pass, const loss_terms *terms, term_gra
             (term_gradient){unreduced_result(pass, terms), 1 / MAX(divisor_of(pass, terms), 1)};
         return GPU_OK;
     }
-    *gradient =
-        (term_gradient){scratch_like(pass, pass->result, compute_dtype(pass->result->dtype)), 1};
+    *gradient = (term_gradient){
+        scratch_like(&pass->call, compute_dtype(pass->result->dtype), pass->result), 1};
     op_job job = terms->job;
     job_add(&job, (job_operand)ROW_IN(dy, pass->result));
     job_add(&job, (job_operand)ROW_OUT(y, &gradient->dy));
@@ -150,7 +137,7 @@ gpu_status run_row_gradients(loss_pass *pass, const op_job *job, const loss_term
     GPU_TRY(find_term_gradient(pass, terms, &gradient));
     op_job rows = *job;
     job_add(&rows, (job_operand)ROW_IN(dy, &gradient.dy));
-    add_scalar(&rows, (job_scalar)REAL_SCALAR(factor, gradient.factor));
+    job_add_scalar(&rows, (job_scalar)REAL_SCALAR(factor, gradient.factor));
     return run_directed(pass, &rows);
 }
 
@@ -163,7 +150,7 @@ gpu_status run_row_loss(loss_pass *pass, const op_job *job)
         return run_row_gradients(pass, job, &terms);
 
     bool is_reduced = pass->options.reduction != GPU_LOSS_NONE;
-    losses = is_reduced ? scratch_like(pass, &losses, compute_dtype(pass->result->dtype))
+    losses = is_reduced ? scratch_like(&pass->call, compute_dtype(pass->result->dtype), &losses)
                         : unreduced_result(pass, &terms);
     op_job rows = *job;
     job_add(&rows, (job_operand)ROW_OUT(loss, &losses));

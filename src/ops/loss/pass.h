@@ -66,8 +66,6 @@ gpu_status expect_result(const loss_pass *pass, const gpu_tensor *space, int fol
 gpu_status expect_one_per_row(const loss_pass *pass, const gpu_tensor *tensor,
                               const gpu_tensor *model, int axis);
 
-void add_scalar(op_job *job, job_scalar scalar);
-
 /* The terms of a loss: one for each element of the job's space. The job has inputs and no lines. */
 typedef struct loss_terms {
     op_job job;
@@ -87,9 +85,8 @@ typedef struct term_gradient {
 
 gpu_status find_term_gradient(loss_pass *pass, const loss_terms *terms, term_gradient *gradient);
 
-/* The shape of a job's rows, with its folded axes at length 1; and scratch for a number each. */
+/* The shape of a job's rows, with its folded axes at length 1. */
 gpu_tensor rows_of(const op_job *job);
-gpu_tensor scratch_like(loss_pass *pass, const gpu_tensor *model, gpu_dtype dtype);
 
 /* Runs a job of rows, each of which is a term. Its lines see BACKWARD, 0 or 1. Going forward they
  * set `loss`, and going backward they have its gradient, `dy * factor`. */

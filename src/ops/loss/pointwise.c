@@ -64,7 +64,7 @@ static gpu_status differentiate(loss_pass *pass, const pointwise_loss *loss, los
     GPU_TRY(find_term_gradient(pass, &terms, &gradient));
     double row_length = (double)MAX(view_count(job.space, job.folded), 1);
     job_add(&job, (job_operand)IN(dy, &gradient.dy));
-    add_scalar(&job, (job_scalar)REAL_SCALAR(factor, gradient.factor / row_length));
+    job_add_scalar(&job, (job_scalar)REAL_SCALAR(factor, gradient.factor / row_length));
 
     char formulas[MAX_GRADIENTS][FORMULA_BYTES];
     summed_output outputs[MAX_GRADIENTS] = {{0}};

@@ -75,7 +75,7 @@ static gpu_status run_unpacked(op_call *call, op_job job, int64_t groups)
 {
     const gpu_tensor *values = job.operands[0].view, *codes = job.operands[1].view;
     int last = codes->rank - 1;
-    gpu_tensor unpacked = op_scratch(call, GPU_U8, values->rank, values->shape);
+    gpu_tensor unpacked = scratch_like(call, GPU_U8, values);
     gpu_tensor even = view_slice(&unpacked, last, 0, codes->shape[last], 2);
     gpu_tensor odd = view_slice(&unpacked, last, 1, codes->shape[last], 2);
     op_job packing = {.body = "q = (even & 15u) | odd << 4;",

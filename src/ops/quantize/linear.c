@@ -82,8 +82,8 @@ static gpu_status run_linear(op_call *call, const gpu_tensor *out, const gpu_ten
         GPU_TRY(take_padded(call, weight, &right));
         GPU_TRY(copy_tensor(call, &right, weight));
     }
-    gpu_tensor sums = op_scratch(call, input->shape[last] > DEEPEST_IN_I32 ? GPU_I64 : GPU_I32,
-                                 out->rank, out->shape);
+    gpu_tensor sums =
+        scratch_like(call, input->shape[last] > DEEPEST_IN_I32 ? GPU_I64 : GPU_I32, out);
     GPU_TRY(multiply(call, &sums, &left, &right));
     return run_map(call, &(op_job){.body = "y = REAL(sum) * of_column * of_row + bias;",
                                    .operands = {OUT(y, out), IN(sum, &sums), IN(of_row, &scale),

@@ -16,24 +16,10 @@ gpu_status flatten_to_vector(op_call *call, const gpu_tensor *tensor, gpu_tensor
 #define PACK_BYTES 16
 bool lies_in_packs(const gpu_tensor *tensor);
 
-static inline gpu_tensor scratch_like(op_call *call, gpu_dtype dtype, const gpu_tensor *model)
-{
-    return op_scratch(call, dtype, model->rank, model->shape);
-}
-
 /* A space for a job, and the POSITION that numbers its elements. */
 static inline gpu_tensor view_range(int64_t length)
 {
     return (gpu_tensor){.dtype = GPU_I64, .rank = 1, .shape = {length}, .strides = {1}};
-}
-
-/* The least n for which 2^n is no less than `count`. */
-static inline int bits_to_count(int64_t count)
-{
-    int bits = 0;
-    while (UINT64_C(1) << bits < (uint64_t)count)
-        bits++;
-    return bits;
 }
 
 #endif

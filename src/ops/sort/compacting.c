@@ -94,7 +94,7 @@ static gpu_status list_runs(op_call *call, const run_outputs *out, const gpu_ten
     gpu_tensor bounds = SCRATCH(call, place_dtype(call, row), out->lengths ? listed + 1 : 0);
     gpu_tensor inverse = {0}, runs = {0};
     if (out->inverse) {
-        inverse = op_scratch(call, out->inverse->dtype, out->inverse->rank, out->inverse->shape);
+        inverse = scratch_like(call, out->inverse->dtype, out->inverse);
         GPU_TRY(read_as_row(call, &inverse, &runs));
     }
     GPU_TRY(run_map(

@@ -104,7 +104,7 @@ int64_t longest_row_on_chip(const gpu_device *device, const key_order *order)
 gpu_status sort_on_chip(op_call *call, const sort_pass *pass)
 {
     sort_kernel kernel = {.text = sort_bitonic_text,
-                          .span_bits = bits_for(row_length(pass->source))};
+                          .span_bits = bits_to_count(row_length(pass->source))};
     /* Small groups wait less at barriers. */
     int64_t tile = longest_row_on_chip(op_device(call), pass->order);
     if (row_length(pass->source) <= BUILTIN_GROUP_THREADS * (int64_t)BITONIC_ITEMS)

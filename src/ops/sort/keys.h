@@ -32,15 +32,6 @@ static inline int64_t row_length(const gpu_tensor *tensor)
     return tensor->shape[tensor->rank - 1];
 }
 
-/* The least power of two that is no less than `count`, as its exponent. */
-static inline int bits_for(int64_t count)
-{
-    int bits = 0;
-    while (UINT64_C(1) << bits < (uint64_t)count)
-        bits++;
-    return bits;
-}
-
 /* A type that can count the elements of a row. */
 static inline gpu_dtype place_dtype(const op_call *call, const gpu_tensor *tensor)
 {

@@ -48,7 +48,7 @@ gpu_status read_as_row(op_call *call, const gpu_tensor *input, gpu_tensor *matri
     gpu_tensor dense = input->rank ? *input : view_insert(input, 0, 1);
     if (!view_as_matrix(&dense, matrix) ||
         (matrix->shape[0] > 1 && matrix->strides[0] != matrix->shape[1])) {
-        dense = op_scratch(call, input->dtype, input->rank, input->shape);
+        dense = scratch_like(call, input->dtype, input);
         GPU_TRY(copy_tensor(call, &dense, input));
     }
     *matrix = (gpu_tensor){

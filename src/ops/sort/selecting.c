@@ -25,7 +25,7 @@ static int choose_chunk_bits(const op_call *call, const gpu_tensor *input, const
     if (length <= SHORT_ROW || (length <= longest_row_on_chip(op_device(call), order) &&
                                 tensor_count(input) <= FEW_ELEMENTS))
         return 0;
-    int bits = bits_for(length / k + 1) / 2;
+    int bits = bits_to_count(length / k + 1) / 2;
     return bits >= FEWEST_CHUNK_BITS ? bits : 0;
 }
 
@@ -41,7 +41,7 @@ static gpu_status choose_chunks(op_call *call, const gpu_tensor *chosen, const g
                         .scalars = {INDEX_SCALAR(widest, order->bits > 32 ? INT64_MAX : 0)}};
     GPU_TRY(fold_chunks(call, &job, &bests, matrix, INT64_C(1) << chunk_bits));
     GPU_TRY(select_first(call, NULL, &ranked, &bests, false));
-    return sort_rows(call, chosen, NULL, &ranked, false, bits_for(chunks));
+    return sort_rows(call, chosen, NULL, &ranked, false, bits_to_count(chunks));
 }
 
 /* The first k elements lie in the k chunks whose own first elements come first, ties included. So
@@ -148,7 +148,7 @@ static gpu_status bisect(op_call *call, const gpu_tensor *out, const gpu_tensor 
 {
     char defines[128];
     snprintf(defines, sizeof defines, "%s RIGHT=%d STEPS=%d",
-             order_of(matrix->dtype, false, 0).defines, right, bits_for(row_length(matrix)));
+             order_of(matrix->dtype, false, 0).defines, right, bits_to_count(row_length(matrix)));
     gpu_tensor rows = view_positions(out, matrix->shape[0] > 1 ? every_axis(out) >> 1 : 0);
     return run_map(
         call, &(op_job){.sources = {sort_keys_text, sort_select_text},
