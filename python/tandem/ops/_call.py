@@ -37,6 +37,13 @@ def new(
     return out
 
 
+def refuse_options(name: str, **options: object) -> None:
+    """For those of PyTorch's that have only their default here, which is None or False."""
+    for option, value in options.items():
+        if value is not None and value is not False:
+            raise ValueError(f"{name}: {option} is not supported, and is {value!r}")
+
+
 def compute_dtype(array: Array) -> DType:
     """That of its statistics."""
     return np.dtype(np.float64 if part_of(array.dtype) == np.float64 else np.float32)

@@ -6,8 +6,7 @@ import numpy as np
 
 from .. import _abi as abi
 from .._array import Array
-from ._call import choice, integer, new, run
-from ._indexing import refuse_options
+from ._call import choice, integer, new, refuse_options, run
 from ._register import op
 
 _NO_PADDING = -1

@@ -6,16 +6,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._array import Array
-from ._call import Number, axis_of, integer, new, run, scalar
+from ._call import Number, axis_of, integer, new, refuse_options, run, scalar
 from ._promotion import common_shape
 from ._register import op
-
-
-def refuse_options(name: str, **options: object) -> None:
-    """For those of PyTorch's that have only their default here, which is None or False."""
-    for option, value in options.items():
-        if value is not None and value is not False:
-            raise ValueError(f"{name}: {option} is not supported, and is {value!r}")
 
 
 @op

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._array import Array
-from ._call import axis_of, choice, compute_dtype, integer, new, run, scalar
+from ._call import axis_of, choice, compute_dtype, integer, new, refuse_options, run, scalar
 from ._promotion import Operand, promote
 from ._register import op
 
@@ -35,12 +35,6 @@ def _length(value: int, name: str) -> int:
     if (length := integer(value, name, 64)) < 0:
         raise ValueError(f"{name} is {length}; it cannot be negative")
     return length
-
-
-def _refuse(function: str, **given: object) -> None:
-    for name, value in given.items():
-        if value is not None:
-            raise ValueError(f"{function}: {name} is not supported; leave it None")
 
 
 @op
@@ -126,7 +120,7 @@ def searchsorted(
     out: Array | None = None,
     sorter: Array | None = None,
 ) -> Array:
-    _refuse("searchsorted", sorter=sorter)
+    refuse_options("searchsorted", sorter=sorter)
     is_right = choice(side, "side", {None: bool(right), "left": False, "right": True})
     if right and not is_right:
         raise ValueError("searchsorted: side is 'left', and right is True")
@@ -148,7 +142,7 @@ def bincount(
     input: Array, weights: Array | None = None, minlength: int = 0, *, size: int | None = None
 ) -> Array:
     """`size` is the number of bins. An element that has no bin is an index out of range."""
-    _refuse("bincount", weights=weights)
+    refuse_options("bincount", weights=weights)
     if input.dtype.kind != "i":
         raise ValueError(f"bincount: input is {input.dtype}; it must be int32 or int64")
     if size is None:
@@ -167,7 +161,7 @@ def histogram(
     weights: Array | None = None,
 ) -> tuple[Array, Array]:
     """As NumPy's, for a number of equal bins. Without a `range` it waits for the device."""
-    _refuse("histogram", density=density or None, weights=weights)
+    refuse_options("histogram", density=density, weights=weights)
     bins = _length(bins, "bins")
     if range is None:
         range = (_extreme(a, False), _extreme(a, True)) if a.size else (0, 1)
@@ -233,7 +227,7 @@ def unique(
     size: int | None = None,
 ) -> Array | tuple[Array, ...]:
     """With a `size` it gives that many values, padded with zeros, and last the true count."""
-    _refuse("unique", dim=dim)
+    refuse_options("unique", dim=dim)
     return _distinct("unique", input, return_inverse, return_counts, size)
 
 
@@ -247,5 +241,5 @@ def unique_consecutive(
     size: int | None = None,
 ) -> Array | tuple[Array, ...]:
     """With a `size` it gives that many values, padded with zeros, and last the true count."""
-    _refuse("unique_consecutive", dim=dim)
+    refuse_options("unique_consecutive", dim=dim)
     return _distinct("unique_consecutive", input, return_inverse, return_counts, size)

@@ -48,6 +48,32 @@ gpu_tensor view_split(const gpu_tensor *tensor, int axis, int64_t inner)
     return view;
 }
 
+static bool merge_axes(const gpu_tensor *tensor, int first, int end, int64_t *length,
+                       int64_t *stride)
+{
+    bool merges = true;
+    *length = *stride = 1;
+    for (int axis = end - 1; axis >= first; *length *= tensor->shape[axis--]) {
+        if (tensor->shape[axis] == 1)
+            continue;
+        if (*length == 1)
+            *stride = tensor->strides[axis];
+        /* Unsigned, since a step past the last element may wrap. */
+        merges &= (uint64_t)tensor->strides[axis] == (uint64_t)*stride * (uint64_t)*length;
+    }
+    return merges || tensor_count(tensor) == 0;
+}
+
+bool view_matrix(const gpu_tensor *tensor, int split, gpu_tensor *matrix)
+{
+    gpu_tensor view = {tensor->buffer, tensor->offset, tensor->dtype, 2};
+    if (!merge_axes(tensor, 0, split, &view.shape[0], &view.strides[0]) ||
+        !merge_axes(tensor, split, tensor->rank, &view.shape[1], &view.strides[1]))
+        return false;
+    *matrix = view;
+    return true;
+}
+
 gpu_tensor view_move(const gpu_tensor *tensor, int from, int to)
 {
     gpu_tensor view = *tensor;

@@ -40,6 +40,9 @@ gpu_tensor view_remove(const gpu_tensor *tensor, int axis);
 /* With an axis as two, the second of length `inner`. The rank must be below GPU_MAX_RANK. */
 gpu_tensor view_split(const gpu_tensor *tensor, int axis, int64_t inner);
 
+/* With the axes before `split` as its rows and the rest as its columns, if the strides allow. */
+bool view_matrix(const gpu_tensor *tensor, int split, gpu_tensor *matrix);
+
 gpu_tensor view_move(const gpu_tensor *tensor, int from, int to);
 
 /* With the axes of the mask put back at length 1, unless it has `rank` axes already. */

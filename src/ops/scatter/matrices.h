@@ -4,10 +4,7 @@
 
 #include "ops/moves.h"
 
-/* With the axes before `split` as its rows and the rest as its columns, if the strides allow. */
-bool view_matrix(const gpu_tensor *tensor, int split, gpu_tensor *matrix);
-
-/* The same for an input, by a copy in scratch where they don't. */
+/* view_matrix for an input, by a copy in scratch where its strides don't allow the view. */
 gpu_status flatten_to_matrix(op_call *call, const gpu_tensor *tensor, int split,
                              gpu_tensor *matrix);
 gpu_status flatten_to_vector(op_call *call, const gpu_tensor *tensor, gpu_tensor *vector);

@@ -1,5 +1,6 @@
 /* Fitting the sorting kernels to a device, and launching them. */
 #include "core/bytes.h"
+#include "ops/engine/plan.h"
 #include "ops/sort/keys.h"
 
 #define MOST_THREADS 256
@@ -27,8 +28,7 @@ typedef struct sort_kernel {
 
 static int most_threads(const gpu_device *device)
 {
-    uint32_t most = MIN(device->info.max_group_threads, device->info.max_group_size[0]);
-    return most >= MOST_THREADS ? MOST_THREADS : BUILTIN_GROUP_THREADS;
+    return MIN(MOST_THREADS, (int)plan_most_threads(device));
 }
 
 static gpu_status find_kernel(op_call *call, const sort_kernel *wanted, const char *defines,

@@ -10,29 +10,18 @@ gpu_tensor scratch_rows(op_call *call, gpu_dtype dtype, const gpu_tensor *model,
 }
 
 /* False if the rows are not evenly spaced, or their elements not side by side. */
-static bool view_as_matrix(const gpu_tensor *tensor, gpu_tensor *matrix)
+static bool view_rows(const gpu_tensor *tensor, gpu_tensor *matrix)
 {
-    *matrix = (gpu_tensor){
-        tensor->buffer,   tensor->offset, tensor->dtype, 2, .shape = {1, row_length(tensor)},
-        .strides = {0, 1}};
-    for (int axis = tensor->rank - 2; axis >= 0; axis--) {
-        if (matrix->shape[0] == 1)
-            matrix->strides[0] = tensor->strides[axis];
-        else if (tensor->shape[axis] > 1 &&
-                 tensor->strides[axis] != matrix->strides[0] * matrix->shape[0])
-            return false;
-        matrix->shape[0] *= tensor->shape[axis];
-    }
-    return row_length(tensor) == 1 || tensor->strides[tensor->rank - 1] == 1;
+    return view_matrix(tensor, tensor->rank - 1, matrix) && matrix->strides[1] == 1;
 }
 
 gpu_tensor stand_in(op_call *call, const gpu_tensor *tensor, gpu_tensor *matrix, bool *is_new)
 {
-    *is_new = !view_as_matrix(tensor, matrix);
+    *is_new = !view_rows(tensor, matrix);
     if (!*is_new)
         return *tensor;
     gpu_tensor dense = scratch_rows(call, tensor->dtype, tensor, row_length(tensor));
-    view_as_matrix(&dense, matrix);
+    view_rows(&dense, matrix);
     return dense;
 }
 
@@ -45,16 +34,11 @@ gpu_status read_as_matrix(op_call *call, const gpu_tensor *input, gpu_tensor *ma
 
 gpu_status read_as_row(op_call *call, const gpu_tensor *input, gpu_tensor *matrix)
 {
-    gpu_tensor dense = input->rank ? *input : view_insert(input, 0, 1);
-    if (!view_as_matrix(&dense, matrix) ||
-        (matrix->shape[0] > 1 && matrix->strides[0] != matrix->shape[1])) {
-        dense = scratch_like(call, input->dtype, input);
-        GPU_TRY(copy_tensor(call, &dense, input));
-    }
-    *matrix = (gpu_tensor){
-        dense.buffer,     dense.offset, dense.dtype, 2, .shape = {1, (int64_t)tensor_count(input)},
-        .strides = {0, 1}};
-    return GPU_OK;
+    if (view_matrix(input, 0, matrix) && matrix->strides[1] == 1)
+        return GPU_OK;
+    gpu_tensor dense = scratch_like(call, input->dtype, input);
+    view_matrix(&dense, 0, matrix);
+    return copy_tensor(call, &dense, input);
 }
 
 gpu_status fold_chunks(op_call *call, const op_job *job, const gpu_tensor *out,
