@@ -1,5 +1,6 @@
 /* Without a GPU, every kernel must still compile for one. The device here does nothing else. */
 #include "fft_random.h"
+#include "posing.h"
 
 #if TANDEM_CUDA
 #include "cuda/state.h"
@@ -12,25 +13,6 @@ static gpu_status compile_only(gpu_kernel *kernel, const kernel_code *code)
     bool is_cubin = image.size > 4 && memcmp(image.data + 1, "ELF", 3) == 0;
     bytes_free(&image);
     return status != GPU_OK || is_cubin ? status : gpu_fail(GPU_ERR_COMPILE, "no cubin came out");
-}
-
-static gpu_status create_device(gpu_device *owner, const void *source)
-{
-    static cuda_device hopper = {.architecture = 90};
-    owner->impl = &hopper;
-    owner->copies_by_kernel = true;
-    return GPU_OK;
-}
-
-static void destroy_device(gpu_device *owner)
-{
-    (void)owner;
-}
-
-static gpu_status create_stream(gpu_stream *unused)
-{
-    (void)unused;
-    return GPU_OK;
 }
 
 static void destroy_plan(gpu_object *plan)
@@ -119,25 +101,16 @@ static void pose_as_hopper(void)
     skip_unless(cuda_load(LIBRARY_NVRTC) == GPU_OK, "NVRTC");
     set_variable("TANDEM_CACHE_DIR", "/dev/null/cache");
     static const fft_library library = {.name = "cufft", .plan = plan_nothing};
-    static gpu_backend backend;
-    backend = (gpu_backend){.device_destroy = destroy_device,
-                            .stream_create = create_stream,
-                            .buffer_create = refuse_buffer,
-                            .languages = cuda_backend.languages,
-                            .prelude = cuda_backend.prelude,
-                            .epilogue = cuda_backend.epilogue,
-                            .kernel_create = compile_only,
-                            .fft_library = &library};
-    const gpu_device_info info = {.capabilities = GPU_CAP_F64 | GPU_CAP_SUBGROUPS |
-                                                  GPU_CAP_ATOMIC64 | GPU_CAP_FLOAT_ATOMICS,
-                                  .max_buffer_bytes = GIB,
-                                  .max_shared_bytes = 48 * KIB,
-                                  .max_large_shared_bytes = 227 * KIB,
-                                  .max_group_threads = 1024,
-                                  .max_group_size = {1024, 1024, 64}};
-    gpu_device *compiler;
-    OK(device_create(&backend, &info, create_device, NULL, &compiler));
-    switch_to_device(compiler);
+    static cuda_device hopper = {.architecture = 90};
+    const gpu_backend backend = {.buffer_create = refuse_buffer,
+                                 .languages = cuda_backend.languages,
+                                 .prelude = cuda_backend.prelude,
+                                 .epilogue = cuda_backend.epilogue,
+                                 .kernel_create = compile_only,
+                                 .fft_library = &library};
+    pose_as_compiler(&backend,
+                     GPU_CAP_F64 | GPU_CAP_SUBGROUPS | GPU_CAP_ATOMIC64 | GPU_CAP_FLOAT_ATOMICS,
+                     &hopper);
 }
 
 static void compiles(size_t row)

@@ -202,11 +202,15 @@ void compile_subset_kernels(void)
     new_cooperation_kernel(33);
     new_halves_kernel(false);
     new_cooperation_kernel(128);
-    device->info.capabilities ^= GPU_CAP_FLOAT_ATOMICS;
-    new_cooperation_kernel(128);
     gpu_kernel *kernel;
     OK(create_large_shared(200 * KIB, &kernel));
     own(OWNED_KERNEL, kernel);
+    const gpu_capability optional[] = {GPU_CAP_FLOAT_ATOMICS, GPU_CAP_ATOMIC64, GPU_CAP_SUBGROUPS,
+                                       GPU_CAP_F64};
+    for (size_t i = 0; i < COUNT_OF(optional); i++) {
+        device->info.capabilities ^= optional[i];
+        new_cooperation_kernel(128);
+    }
 }
 
 const test_case subset_tests[] = {

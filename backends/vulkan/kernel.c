@@ -103,16 +103,16 @@ static bool has_full_subgroups(const gpu_kernel *kernel)
            kernel->group_size[0] % adapter->properties11.subgroupSize == 0;
 }
 
-/* What the prelude must know of the device. As part of the text, it is in the cache's key too. */
 static void add_settings(const gpu_kernel *kernel, bytes *text)
 {
     const vk_adapter *adapter = &vk_device_of(kernel)->adapter;
-    bytes_print(text,
-                "#version 460\n#define TANDEM_PARAMS_IN_MEMORY %d\n#define TANDEM_FULL_LANES %u\n"
-                "#define TANDEM_QUICK_F16 %d\n#define TANDEM_ADDS_F64 %d\n",
-                ((const vk_kernel *)kernel->impl)->params_in_memory,
-                has_full_subgroups(kernel) ? adapter->properties11.subgroupSize : 0,
-                converts_f16_exactly(adapter), allows(kernel->object.device, SPIRV_ATOMIC_ADD_F64));
+    const glsl_settings settings = {
+        .params_in_memory = ((const vk_kernel *)kernel->impl)->params_in_memory,
+        .quick_f16 = converts_f16_exactly(adapter),
+        .adds_f64 = allows(kernel->object.device, SPIRV_ATOMIC_ADD_F64),
+        .full_lanes = has_full_subgroups(kernel) ? adapter->properties11.subgroupSize : 0,
+    };
+    glsl_add_settings(&settings, text);
 }
 
 static gpu_status make_spirv(const gpu_kernel *kernel, kernel_code code, build *made)

@@ -17,7 +17,7 @@
 #if HAS_FLOAT_ATOMICS
 #extension GL_EXT_shader_atomic_float : require
 #endif
-#if TANDEM_CONVERTS_F16
+#if TANDEM_QUICK_F16
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #endif
 
