@@ -54,7 +54,7 @@ typedef struct selection {
     const char *filter;
     unsigned flags;
     int64_t shard, shards;
-    int64_t thinning;
+    int64_t thinning, phase;
     int64_t matches, dealt, thinned; /* So far. */
 } selection;
 
@@ -94,9 +94,9 @@ static void choose_rows(selection *wanted, const char *group, const test_case *t
         if (fnmatch(wanted->filter, chosen.name, FNM_EXTMATCH) != 0)
             continue;
         wanted->matches++;
-        bool may_thin = device_info.kind == GPU_DEVICE_SOFTWARE && how->flag != ON_VENDOR;
+        bool may_thin = device_info.kind == GPU_DEVICE_SOFTWARE;
         if ((test->flags & ~VARIANT_FLAGS) == wanted->flags &&
-            (!may_thin || wanted->thinned++ % wanted->thinning == 0) &&
+            (!may_thin || wanted->thinned++ % wanted->thinning == wanted->phase) &&
             wanted->dealt++ % wanted->shards == wanted->shard - 1)
             bytes_add(list, &chosen, sizeof chosen);
     }
@@ -142,7 +142,7 @@ static int run_list(bytes *list)
 int main(int argc, char **argv)
 {
     const char *selector = NULL, *shard = "1", *shards = "1", *limit = "1000000", *slow = NULL;
-    const char *alone = NULL, *thin = "1";
+    const char *alone = NULL, *thin = "1", *phase = "0";
     selection wanted = {.filter = "*"};
     const cli_option options[] = {
         {"device", "SELECTOR", "the device; none for the tests that need no device", &selector},
@@ -151,7 +151,8 @@ int main(int argc, char **argv)
         {"alone", NULL, "run only the tests that need the card to themselves", &alone},
         {"shards", "N", "deal the tests into so many shares", &shards},
         {"shard", "I", "run this share, counted from 1", &shard},
-        {"thin", "N", "on a software device, run one test in N, and all of the vendor's", &thin},
+        {"thin", "N", "on a software device, run one test in N", &thin},
+        {"phase", "I", "which one of each N, counted from 0", &phase},
         {"time-limit", "SECONDS", "start no test after this long", &limit},
         {0},
     };
@@ -159,6 +160,7 @@ int main(int argc, char **argv)
     wanted.shards = parse_integer(shards, "--shards", 1, 1000);
     wanted.shard = parse_integer(shard, "--shard", 1, wanted.shards);
     wanted.thinning = parse_integer(thin, "--thin", 1, 1000);
+    wanted.phase = parse_integer(phase, "--phase", 0, wanted.thinning - 1);
     deadline = seconds_now() + (double)parse_integer(limit, "--time-limit", 1, INT32_MAX);
     bool no_device = selector && strcmp(selector, "none") == 0;
     wanted.flags = (slow ? SLOW : 0) | (alone ? ALONE : 0) | (no_device ? NO_DEVICE : 0);
