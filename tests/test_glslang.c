@@ -9,7 +9,7 @@ extern const char cooperation_text[];
 
 static const gpu_capability optional[] = {GPU_CAP_F64, GPU_CAP_SUBGROUPS, GPU_CAP_ATOMIC64,
                                           GPU_CAP_FLOAT_ATOMICS};
-#define SETTING_COUNT 4
+#define SETTING_COUNT 5
 
 static glsl_settings settings;
 
@@ -40,6 +40,7 @@ static void prelude_compiles_for_every_device(size_t row)
             (glsl_settings){.params_in_memory = bits & 1,
                             .quick_f16 = bits & 2,
                             .adds_f64 = bits & 4 && device_has(device, GPU_CAP_FLOAT_ATOMICS),
+                            .rounds_f32 = bits & 16,
                             .full_lanes = bits & 8 ? 32 : 0};
         new_kernel(&(gpu_kernel_params)GPU_KERNEL_PARAMS(.source = cooperation_text,
                                                          .fields = "gpu_address totals;",

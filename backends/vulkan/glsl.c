@@ -46,9 +46,10 @@ void glsl_add_settings(const glsl_settings *settings, bytes *text)
 {
     bytes_print(text,
                 "#version 460\n#define TANDEM_PARAMS_IN_MEMORY %d\n#define TANDEM_FULL_LANES %u\n"
-                "#define TANDEM_QUICK_F16 %d\n#define TANDEM_ADDS_F64 %d\n",
+                "#define TANDEM_QUICK_F16 %d\n#define TANDEM_ROUNDS_F32 %d\n"
+                "#define TANDEM_ADDS_F64 %d\n",
                 settings->params_in_memory, settings->full_lanes, settings->quick_f16,
-                settings->adds_f64);
+                settings->rounds_f32, settings->adds_f64);
 }
 
 gpu_status glsl_compile(const gpu_kernel *kernel, const kernel_code *code, bytes *spirv)

@@ -11,6 +11,7 @@ extern const char glsl_compiler_name[];
 typedef struct glsl_settings {
     bool params_in_memory;
     bool quick_f16;      /* Its conversions to and from f16 can be made exact. */
+    bool rounds_f32;     /* Its own floor, ceil, trunc and roundEven are right. */
     bool adds_f64;       /* Atomically. */
     uint32_t full_lanes; /* Of every subgroup, or 0 if they may differ. */
 } glsl_settings;

@@ -109,6 +109,8 @@ static void add_settings(const gpu_kernel *kernel, bytes *text)
     const glsl_settings settings = {
         .params_in_memory = ((const vk_kernel *)kernel->impl)->params_in_memory,
         .quick_f16 = converts_f16_exactly(adapter),
+        /* Where the CPU has no rounding for its vectors, it loses ties and the sign of zero. */
+        .rounds_f32 = adapter->properties12.driverID != VK_DRIVER_ID_MESA_LLVMPIPE,
         .adds_f64 = allows(kernel->object.device, SPIRV_ATOMIC_ADD_F64),
         .full_lanes = has_full_subgroups(kernel) ? adapter->properties11.subgroupSize : 0,
     };

@@ -47,6 +47,11 @@ void check_floats(gpu_address results, float one, float zero, float infinity, fl
     EXPECT(fma(2.0f * one, 3.0f, 4.0f) == 10.0f && sqrt(16.0f * one) == 4.0f);
     EXPECT(round_even(2.5f * one) == 2.0f && round_even(-3.5f * one) == -4.0f);
     EXPECT(floor(-1.5f * one) == -2.0f && ceil(-1.5f * one) == -1.0f && trunc(-1.5f * one) == -1.0f);
+    // Read from memory, as lavapipe computes what all lanes share by other means.
+    store_f32(results, 255ul, -0.5f * one);
+    float small = load_f32(results, 255ul + uint64_t(local_index()));
+    EXPECT(f32_bits(trunc(small)) == 1u << 31 && f32_bits(ceil(small)) == 1u << 31);
+    EXPECT(f32_bits(round_even(small)) == 1u << 31 && f32_bits(floor(small * zero)) == 1u << 31);
     EXPECT(int(-2.9f * one) == -2 && float(int(one) + 16777216) == 16777216.0f);
 
     float values[3];

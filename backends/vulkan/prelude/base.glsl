@@ -86,7 +86,33 @@ TANDEM_DEFINE_FIXED(f32x2, vec2, 8)
 uint f32_bits(float value) { return floatBitsToUint(value); }
 float f32_from_bits(uint bits) { return uintBitsToFloat(bits); }
 uint bit_count(uint bits) { return uint(bitCount(bits)); }
+
+// Rounding by addition: from `shift` on, every value of T is whole. The abs() of the sum keeps drivers
+// from cancelling the shift.
+#define TANDEM_DEFINE_ROUNDING(T, shift) \
+    T round_even(T value) \
+    { \
+        precise T size = abs(abs(value) + shift) - shift; \
+        return abs(value) < shift ? tandem_with_sign_of(size, value) : value; \
+    } \
+    T tandem_floor(T value) \
+    { \
+        T nearest = round_even(value); \
+        return nearest > value ? nearest - T(1) : nearest; \
+    } \
+    T tandem_ceil(T value) { return -tandem_floor(-value); } \
+    T tandem_trunc(T value) { return tandem_with_sign_of(tandem_floor(abs(value)), value); }
+
+#if TANDEM_ROUNDS_F32
 float round_even(float value) { return roundEven(value); }
+#else
+float tandem_with_sign_of(float size, float model)
+{
+    return f32_from_bits(f32_bits(size) | (f32_bits(model) & 0x80000000u));
+}
+TANDEM_DEFINE_ROUNDING(float, 8388608.0f)
+#endif
+
 float rough_exp2(float x) { return exp2(x); }
 float rough_log2(float x) { return log2(x); }
 float rough_div(float a, float b) { return a / b; }
@@ -111,27 +137,17 @@ double tandem_with_sign_of(double size, double model)
 {
     return f64_from_bits(f64_bits(size) | (f64_bits(model) & (1ul << 63)));
 }
-double round_even(double value)
-{
-    // The abs() of the sum keeps drivers from cancelling the shift.
-    const double shift = 4503599627370496.0lf;
-    precise double size = abs(abs(value) + shift) - shift;
-    return abs(value) < shift ? tandem_with_sign_of(size, value) : value;
-}
-double tandem_floor(double value)
-{
-    double nearest = round_even(value);
-    return nearest > value ? nearest - 1.0lf : nearest;
-}
-double tandem_ceil(double value) { return -tandem_floor(-value); }
-double tandem_trunc(double value) { return tandem_with_sign_of(tandem_floor(abs(value)), value); }
+TANDEM_DEFINE_ROUNDING(double, 4503599627370496.0lf)
+#endif
+
+#if TANDEM_ROUNDS_F32
 float tandem_floor(float value) { return floor(value); }
 float tandem_ceil(float value) { return ceil(value); }
 float tandem_trunc(float value) { return trunc(value); }
+#endif
 #define floor tandem_floor
 #define ceil tandem_ceil
 #define trunc tandem_trunc
-#endif
 
 #if HAS_SUBGROUPS
 #define SUBGROUP_LANES TANDEM_FULL_LANES
