@@ -140,9 +140,10 @@ if(TANDEM_VULKAN AND NOT TANDEM_SANITIZE)
         math(EXPR bits "32 * ${lanes}")
         set(width ${newer} LP_NATIVE_VECTOR_WIDTH=${bits})
         if(NOT lanes EQUAL 8)
-            # Each native plan costs compiles, so only a sample is repeated.
-            tandem_test(newer-lavapipe-${lanes}-lanes COMMAND ${suite}
-                        --filter "@(subset|ops|fft_random/width_sample)/*" ENVIRONMENT ${width})
+            tandem_test(newer-lavapipe-${lanes}-lanes COMMAND ${suite} --filter "@(subset|ops)/*"
+                        ENVIRONMENT ${width})
+            fft_tests(newer-lavapipe-${lanes}-lanes vulkan:llvmpipe GROUPS random/width_sample
+                      THIN 3 PHASE 0 ENVIRONMENT ${width})
         endif()
         tandem_test(newer-lavapipe-${lanes}-lanes-sweeps COMMAND ${suite} --slow --shards 3
                     --filter "fft_random/*" ENVIRONMENT ${width} LABELS slow)
