@@ -27,9 +27,9 @@ ops_test(8-lanes "${every_op}" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VAL
 set_tests_properties(ops-8-lanes PROPERTIES COST 1000)
 ops_test(4-lanes "${cooperating};80:4" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=128)
 # At this width the newer lavapipe overruns its own stack on some 64-bit code.
-ops_test(16-lanes "-k;test_results;--sample;70:16" TANDEM_DEVICE=vulkan:llvmpipe LP_NATIVE_VECTOR_WIDTH=512
+ops_test(16-lanes "-k;test_results;--sample;110:16" TANDEM_DEVICE=vulkan:llvmpipe LP_NATIVE_VECTOR_WIDTH=512
          TANDEM_WIDE_INDICES=1)
-ops_test(weak-device "${cooperating};60:weak" ${lavapipe} TANDEM_DISABLE=subgroups,float-atomics,atomic64
+ops_test(weak-device "${cooperating};100:weak" ${lavapipe} TANDEM_DISABLE=subgroups,float-atomics,atomic64
          TANDEM_LIMITS=shared=16384,threads=128,groups=64)
 foreach(bench IN ITEMS ops elementwise)
     tandem_test(bench-${bench} ENVIRONMENT ${path} ${lavapipe} COMMAND ${oracle_python} -B
