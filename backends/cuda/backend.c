@@ -2,9 +2,11 @@
 #include "cuda/state.h"
 
 #include "fft/library.h"
+#include "gemm/problem.h"
 
 extern const char cuda_prelude_text[], cuda_epilogue_text[];
 extern const fft_library cufft_library;
+extern const gemm_library cublaslt_library;
 
 const gpu_backend cuda_backend = {
     .probe = cuda_probe,
@@ -38,6 +40,8 @@ const gpu_backend cuda_backend = {
     .epilogue = cuda_epilogue_text,
     .kernel_create = cuda_kernel_create,
     .kernel_destroy = cuda_kernel_destroy,
+    .list_matrix_units = cuda_list_matrix_units,
     .fft_library = &cufft_library,
+    .gemm_library = &cublaslt_library,
     .share = &cuda_share_ops,
 };

@@ -27,8 +27,9 @@ static void choose_options(const gpu_kernel *kernel, const kernel_code *code,
         if (known[i] <= wanted)
             nearest = MAX(nearest, known[i]);
     *options = (compile_options){.to_ptx = nearest && nearest != wanted};
-    snprintf(options->target, sizeof options->target, "-arch=%s_%d",
-             options->to_ptx ? "compute" : "sm", options->to_ptx ? nearest : wanted);
+    snprintf(options->target, sizeof options->target, "-arch=%s_%d%s",
+             options->to_ptx ? "compute" : "sm", options->to_ptx ? nearest : wanted,
+             kernel->origin == FOR_ARCHITECTURE ? "a" : "");
     options->all[options->count++] = options->target;
     options->all[options->count++] = "-std=c++17";
     if (kernel->language == GPU_LANGUAGE_PORTABLE) {

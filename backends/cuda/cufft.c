@@ -43,20 +43,14 @@ static gpu_status blas_status(cublasStatus_t result)
                     "cuBLAS: %s", cuda.cublasGetStatusString(result));
 }
 
-static void *pointer_to(gpu_location location)
-{
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a device address is never dereferenced here. */
-    return (void *)(uintptr_t)location_address(location);
-}
-
 static gpu_status queue_transform(gpu_stream *stream, const cufft_plan *plan,
                                   fft_direction direction, const dense_places *places)
 {
     cufftHandle handle = plan->handles[plan->handle_for[direction_index(direction)]];
     CUFFT_TRY(cufftSetStream, handle, cuda_stream_handle(stream));
     if (plan->base.workspace_bytes[direction_index(direction)])
-        CUFFT_TRY(cufftSetWorkArea, handle, pointer_to(places->workspace));
-    void *in = pointer_to(places->input), *out = pointer_to(places->output);
+        CUFFT_TRY(cufftSetWorkArea, handle, cuda_pointer(places->workspace));
+    void *in = cuda_pointer(places->input), *out = cuda_pointer(places->output);
     bool f64 = plan->problem.f64, forward = direction == FFT_FORWARD;
     int sign = forward ? CUFFT_FORWARD : CUFFT_INVERSE;
     cufftResult result;
@@ -109,7 +103,7 @@ static gpu_status scale(gpu_stream *stream, dense_plan *base, gpu_location value
     GPU_TRY(stream_use_buffer(stream, values.buffer));
     os_lock(&device->blas_lock);
     gpu_status status =
-        IN_CONTEXT(device, queue_scale(stream, f64, pointer_to(values), (int64_t)count, factor));
+        IN_CONTEXT(device, queue_scale(stream, f64, cuda_pointer(values), (int64_t)count, factor));
     os_unlock(&device->blas_lock);
     GPU_TRY(status);
     return stream_count(stream, 2 * count * (f64 ? sizeof(double) : sizeof(float)));

@@ -51,7 +51,7 @@ static uint64_t capabilities_of(CUdevice handle)
     bool timelines = attribute(handle, CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED);
     /* The 64-bit atomics include one on doubles, which came with 6.0. */
     return GPU_CAP_F64 | GPU_CAP_SUBGROUPS | GPU_CAP_TIMING | GPU_CAP_FLOAT_ATOMICS |
-           (architecture >= 60 ? GPU_CAP_ATOMIC64 : 0) | (architecture >= 70 ? GPU_CAP_MATRIX : 0) |
+           (architecture >= 60 ? GPU_CAP_ATOMIC64 : 0) | (architecture >= 80 ? GPU_CAP_MATRIX : 0) |
            (pins ? GPU_CAP_PIN_HOST : 0) |
            (OS_SHARES_DESCRIPTORS ? GPU_CAP_SHARE | (timelines ? GPU_CAP_SHARE_SEMAPHORES : 0) : 0);
 }
@@ -110,6 +110,7 @@ gpu_status cuda_device_start(gpu_device *owner, int ordinal, CUcontext borrowed)
     DRIVER_TRY(cuDeviceGet(&device->handle, ordinal));
     device->ordinal = ordinal;
     device->architecture = architecture_of(device->handle);
+    owner->cores = MAX(attribute(device->handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), 1);
     device->context = borrowed;
     device->borrowed = borrowed != NULL;
     if (!borrowed)
@@ -128,8 +129,11 @@ gpu_status cuda_device_create(gpu_device *owner, size_t index)
 void cuda_device_destroy(gpu_device *owner)
 {
     cuda_device *device = owner->impl;
-    if (device->blas && cuda_enter(device) == GPU_OK) {
-        cuda.cublasDestroy(device->blas);
+    if ((device->blas || device->blas_lt) && cuda_enter(device) == GPU_OK) {
+        if (device->blas)
+            cuda.cublasDestroy(device->blas);
+        if (device->blas_lt)
+            cuda.cublasLtDestroy(device->blas_lt);
         cuda_leave(GPU_OK);
     }
     if (device->context && !device->borrowed)

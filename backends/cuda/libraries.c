@@ -29,6 +29,9 @@ static const struct {
     {"cuBLAS",
      {"libcublas.so.13", "libcublas.so.12"},
      (function_entry[]){CUBLAS_FUNCTIONS(ENTRY){0}}},
+    {"cuBLASLt",
+     {"libcublasLt.so.13", "libcublasLt.so.12"},
+     (function_entry[]){CUBLASLT_FUNCTIONS(ENTRY){0}}},
 };
 
 /* The toolkit's folders, in order. One with neither field set is the loader's own search. */

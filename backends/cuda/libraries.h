@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 
+#include <cublasLt.h>
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <cufft.h>
@@ -43,6 +44,14 @@
 #define CUBLAS_FUNCTIONS(X)                                                                        \
     X(cublasCreate) X(cublasDestroy) X(cublasSetStream) X(cublasGetStatusString)                   \
     X(cublasSscal_64) X(cublasDscal_64)
+
+#define CUBLASLT_FUNCTIONS(X)                                                                      \
+    X(cublasLtCreate) X(cublasLtDestroy) X(cublasLtGetStatusString) X(cublasLtMatmul)              \
+    X(cublasLtMatmulAlgoGetHeuristic) X(cublasLtMatmulDescCreate) X(cublasLtMatmulDescDestroy)     \
+    X(cublasLtMatmulDescSetAttribute) X(cublasLtMatrixLayoutCreate)                                \
+    X(cublasLtMatrixLayoutDestroy) X(cublasLtMatrixLayoutSetAttribute)                             \
+    X(cublasLtMatmulPreferenceCreate) X(cublasLtMatmulPreferenceDestroy)                           \
+    X(cublasLtMatmulPreferenceSetAttribute)
 /* clang-format on */
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the name is a declarator. */
@@ -55,6 +64,7 @@ typedef struct cuda_functions {
     NVRTC_FUNCTIONS(DECLARE_FUNCTION)
     CUFFT_FUNCTIONS(DECLARE_FUNCTION)
     CUBLAS_FUNCTIONS(DECLARE_FUNCTION)
+    CUBLASLT_FUNCTIONS(DECLARE_FUNCTION)
 } cuda_functions;
 
 extern cuda_functions cuda;
@@ -64,6 +74,7 @@ typedef enum cuda_library {
     LIBRARY_NVRTC,
     LIBRARY_CUFFT,
     LIBRARY_CUBLAS,
+    LIBRARY_CUBLASLT,
     LIBRARY_COUNT
 } cuda_library;
 

@@ -18,11 +18,19 @@ typedef struct cuda_device {
     int architecture; /* Such as 90. */
     os_mutex blas_lock;
     cublasHandle_t blas; /* NULL until a plan needs it. */
+    cublasLtHandle_t blas_lt;
+    char blas_lt_failure[512]; /* Why it could not start. */
 } cuda_device;
 
 static inline cuda_device *cuda_device_of(const void *handle)
 {
     return ((const gpu_object *)handle)->device->impl;
+}
+
+static inline void *cuda_pointer(gpu_location location)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a device address is never dereferenced here. */
+    return (void *)(uintptr_t)location_address(location);
 }
 
 gpu_status cuda_status(CUresult result, const char *call);
@@ -85,6 +93,7 @@ gpu_status cuda_graph_launch(gpu_stream *stream, gpu_graph *graph);
 void cuda_graph_destroy(gpu_graph *graph);
 gpu_status cuda_kernel_create(gpu_kernel *kernel, const kernel_code *code);
 void cuda_kernel_destroy(gpu_kernel *kernel);
+int cuda_list_matrix_units(const gpu_device *device, int type, struct tile_units *units);
 
 /* Whether the event is reached; with `wait`, blocks until it is. */
 gpu_status cuda_query_event(const void *handle, CUevent event, bool wait, bool *reached);

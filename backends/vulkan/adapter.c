@@ -17,6 +17,8 @@ const char *const vk_extension_names[EXTENSION_COUNT] = {
     [EXTENSION_SEMAPHORE_FD] = "VK_KHR_external_semaphore_fd",
     [EXTENSION_MAINTENANCE4] = "VK_KHR_maintenance4",
     [EXTENSION_MATRIX] = "VK_KHR_cooperative_matrix",
+    [EXTENSION_NVIDIA_CORES] = "VK_NV_shader_sm_builtins",
+    [EXTENSION_AMD_CORES] = "VK_AMD_shader_core_properties",
 };
 
 static gpu_status read_extensions(vk_adapter *adapter)
@@ -46,7 +48,15 @@ static void read_properties(vk_adapter *adapter)
                  VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT);
     if (adapter->has[EXTENSION_MAINTENANCE4])
         vk_chain(&all, &maintenance, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES);
+    VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia = {0};
+    VkPhysicalDeviceShaderCorePropertiesAMD amd = {0};
+    if (adapter->has[EXTENSION_NVIDIA_CORES])
+        vk_chain(&all, &nvidia, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV);
+    if (adapter->has[EXTENSION_AMD_CORES])
+        vk_chain(&all, &amd, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_AMD);
     adapter->api.vkGetPhysicalDeviceProperties2(adapter->handle, &all);
+    adapter->cores = nvidia.shaderSMCount + amd.shaderEngineCount * amd.shaderArraysPerEngineCount *
+                                                amd.computeUnitsPerShaderArray;
     adapter->host_import_alignment = host.minImportedHostPointerAlignment;
     adapter->max_allocation_size =
         MIN(maintenance.maxBufferSize, adapter->properties11.maxMemoryAllocationSize);
@@ -187,7 +197,7 @@ static uint64_t capabilities_of(const vk_adapter *adapter)
     bool float_atomics =
         adapter->has[EXTENSION_FLOAT_ATOMICS] && adapter->can[FEATURE_ATOMIC_ADD_F32];
     return (adapter->can[FEATURE_FLOAT64] ? GPU_CAP_F64 : 0) | (subgroups ? GPU_CAP_SUBGROUPS : 0) |
-           (adapter->has[EXTENSION_MATRIX] ? GPU_CAP_MATRIX : 0) |
+           (vk_has_matrices(adapter) ? GPU_CAP_MATRIX : 0) |
            (adapter->can[FEATURE_ATOMIC64] ? GPU_CAP_ATOMIC64 : 0) |
            (float_atomics ? GPU_CAP_FLOAT_ATOMICS : 0) |
            (adapter->has[EXTENSION_HOST_MEMORY] ? GPU_CAP_PIN_HOST : 0) |
@@ -250,6 +260,7 @@ gpu_status vk_examine(PFN_vkGetInstanceProcAddr get_function, VkInstance instanc
     read_properties(adapter);
     read_features(adapter);
     read_queues(adapter);
+    GPU_TRY(vk_read_matrix_sizes(adapter));
     const char *missing =
         adapter->compute_queue_count ? vk_missing_feature(adapter->can) : "a compute queue";
     if (missing)

@@ -51,9 +51,11 @@ typedef enum vk_extension {
     EXTENSION_FLOAT_ATOMICS,
     EXTENSION_MEMORY_FD,
     EXTENSION_SEMAPHORE_FD,
+    EXTENSION_MATRIX,
     EXTENSION_ENABLED_COUNT, /* Those below are only asked about. */
     EXTENSION_MAINTENANCE4 = EXTENSION_ENABLED_COUNT,
-    EXTENSION_MATRIX,
+    EXTENSION_NVIDIA_CORES,
+    EXTENSION_AMD_CORES,
     EXTENSION_COUNT
 } vk_extension;
 
@@ -76,8 +78,13 @@ typedef enum vk_feature {
     FEATURE_FULL_SUBGROUPS,
     FEATURE_ATOMIC_ADD_F32,
     FEATURE_ATOMIC_ADD_F64,
+    FEATURE_MEMORY_MODEL,
+    FEATURE_MEMORY_MODEL_DEVICE_SCOPE, /* Atomics need it once the model is on. */
+    FEATURE_MATRIX,
     FEATURE_COUNT
 } vk_feature;
+
+#define MATRIX_TYPE_COUNT 3
 
 /* The structs' pNext members mean nothing. */
 typedef struct vk_adapter {
@@ -99,6 +106,9 @@ typedef struct vk_adapter {
     uint32_t sparse_family;
     bool sparse_queue_is_spare; /* The family has one besides those that streams use. */
     uint32_t timestamp_bits;
+    uint32_t cores; /* 0 if the driver does not say. */
+    /* M, N and K of its cooperative matrices of f16, i8 and u8; zeros if it has none. */
+    uint32_t matrix_sizes[MATRIX_TYPE_COUNT][3];
 } vk_adapter;
 
 /* Sparse binding can slow a driver down, so it is on only where it allows larger buffers. */
@@ -115,6 +125,9 @@ gpu_status vk_limit_to_family(vk_adapter *adapter, uint32_t family);
 /* Fills in all but `backend` and `selector`. */
 void vk_describe(const vk_adapter *adapter, gpu_device_info *info);
 const vk_adapter *vk_adapter_at(size_t index);
+
+gpu_status vk_read_matrix_sizes(vk_adapter *adapter);
+bool vk_has_matrices(const vk_adapter *adapter);
 
 /* Those to enable; returns their count. */
 uint32_t vk_list_extensions(const vk_adapter *adapter, const char *names[EXTENSION_ENABLED_COUNT]);
@@ -134,6 +147,7 @@ typedef struct vk_feature_chain {
     VkPhysicalDeviceVulkan12Features features12;
     VkPhysicalDeviceSubgroupSizeControlFeatures subgroups;
     VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics;
+    VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices;
 } vk_feature_chain;
 
 /* Chains those that the adapter knows, with nothing set. */

@@ -36,6 +36,7 @@ const gpu_backend vulkan_backend = {
     .epilogue = "",
     .kernel_create = vk_kernel_create,
     .kernel_destroy = vk_kernel_destroy,
+    .list_matrix_units = vk_list_matrix_units,
     .share = &vk_share_ops,
 #if TANDEM_VKFFT
     .fft_library = &vkfft_library,

@@ -13,6 +13,7 @@ target_link_libraries(tandem_objects PUBLIC tandem_volk tandem_vma tandem_glslan
 set(parts base math_f32 math math_f64 math)
 list(TRANSFORM parts REPLACE .+ ${here}/prelude/\\0.glsl)
 tandem_embed(tandem_objects vulkan_prelude_text ${parts})
+tandem_embed(tandem_objects cooperative_text ${here}/kernels/cooperative.glsl)
 
 if(TANDEM_VKFFT)
     include(third_party/vkfft.cmake)

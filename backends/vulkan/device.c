@@ -141,6 +141,7 @@ gpu_status vk_device_start(gpu_device *owner, const vk_adapter *adapter,
         device->part_bytes /= 2;
     /* On an H100, vkCmdCopyBuffer reaches little over a quarter of the memory's rate. */
     owner->copies_by_kernel = owner->info.kind == GPU_DEVICE_DISCRETE;
+    owner->cores = adapter->cores ? adapter->cores : owner->cores;
     for (int i = 0; i < MAX_COMPUTE_QUEUES; i++)
         init_queue(&device->compute[i]);
     for (int i = 0; i < MAX_COPY_QUEUES; i++)

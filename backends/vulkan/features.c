@@ -18,9 +18,9 @@ typedef struct feature_place {
 /* A later feature is in its version's struct, and in that of the extension that it began as. */
 #define IN_1(minor, member, type, name)                                                            \
     {#member, {PLACE(VULKAN_1_##minor, Vulkan1##minor, member), PLACE(type, name, member)}}
-#define IN_EXT(member, type, name)                                                                 \
-    {#member, {{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##type##_FEATURES_EXT,                           \
-                offsetof(VkPhysicalDevice##name##FeaturesEXT, member)}}}
+#define IN_EXTENSION(author, member, type, name)                                                   \
+    {#member, {{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##type##_FEATURES_##author,                      \
+                offsetof(VkPhysicalDevice##name##Features##author, member)}}}
 
 static const struct {
     const char *name;
@@ -41,10 +41,14 @@ static const struct {
                                     ShaderSubgroupExtendedTypes),
     [FEATURE_FULL_SUBGROUPS] = IN_1(3, computeFullSubgroups, SUBGROUP_SIZE_CONTROL,
                                     SubgroupSizeControl),
-    [FEATURE_ATOMIC_ADD_F32] = IN_EXT(shaderBufferFloat32AtomicAdd, SHADER_ATOMIC_FLOAT,
-                                      ShaderAtomicFloat),
-    [FEATURE_ATOMIC_ADD_F64] = IN_EXT(shaderBufferFloat64AtomicAdd, SHADER_ATOMIC_FLOAT,
-                                      ShaderAtomicFloat),
+    [FEATURE_ATOMIC_ADD_F32] = IN_EXTENSION(EXT, shaderBufferFloat32AtomicAdd, SHADER_ATOMIC_FLOAT,
+                                            ShaderAtomicFloat),
+    [FEATURE_ATOMIC_ADD_F64] = IN_EXTENSION(EXT, shaderBufferFloat64AtomicAdd, SHADER_ATOMIC_FLOAT,
+                                            ShaderAtomicFloat),
+    [FEATURE_MEMORY_MODEL] = IN_1(2, vulkanMemoryModel, VULKAN_MEMORY_MODEL, VulkanMemoryModel),
+    [FEATURE_MEMORY_MODEL_DEVICE_SCOPE] = IN_1(2, vulkanMemoryModelDeviceScope, VULKAN_MEMORY_MODEL,
+                                               VulkanMemoryModel),
+    [FEATURE_MATRIX] = IN_EXTENSION(KHR, cooperativeMatrix, COOPERATIVE_MATRIX, CooperativeMatrix),
 };
 /* clang-format on */
 
@@ -91,6 +95,9 @@ void vk_link_features(const vk_adapter *adapter, vk_feature_chain *chain)
     if (adapter->has[EXTENSION_FLOAT_ATOMICS])
         vk_chain(chain, &chain->float_atomics,
                  VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT);
+    if (adapter->has[EXTENSION_MATRIX])
+        vk_chain(chain, &chain->matrices,
+                 VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR);
 }
 
 void vk_read_features(const void *chain, bool can[FEATURE_COUNT])

@@ -40,6 +40,10 @@ static bool allows(const gpu_device *owner, uint32_t capability)
         return adapter->can[FEATURE_INT16];
     case SPIRV_INT8:
         return adapter->can[FEATURE_INT8];
+    case SPIRV_MEMORY_MODEL:
+        return adapter->can[FEATURE_MEMORY_MODEL];
+    case SPIRV_COOPERATIVE_MATRIX:
+        return device_has(owner, GPU_CAP_MATRIX);
     case SPIRV_PRESERVE_SPECIALS:
         return adapter->properties12.shaderSignedZeroInfNanPreserveFloat32;
     default:
@@ -131,7 +135,7 @@ static gpu_status make_spirv(const gpu_kernel *kernel, kernel_code code, build *
         code.size = made->text.size;
     }
     return compile_cached(kernel, &code, glsl_compiler_name,
-                          kernel->generated ? compile_unrolled : glsl_compile, &made->spirv);
+                          kernel->origin == BY_LIBRARY ? compile_unrolled : glsl_compile, &made->spirv);
 }
 
 static void save_driver_cache(vk_device *device, build *made)
@@ -208,8 +212,8 @@ static gpu_status build_kernel(gpu_kernel *kernel, const kernel_code *code, buil
         .specials_f32 = strict && offers->shaderSignedZeroInfNanPreserveFloat32,
         .specials_f64 = strict && offers->shaderSignedZeroInfNanPreserveFloat64 &&
                         declares(&facts, SPIRV_FLOAT64),
-        /* Only the prelude's conversions use the type. */
-        .exact_f16 = declares(&facts, SPIRV_FLOAT16),
+        .exact_f16 = declares(&facts, SPIRV_FLOAT16) &&
+                     converts_f16_exactly(&vk_device_of(kernel)->adapter),
     };
     GPU_TRY(spirv_make_strict(&made->spirv, wanted, &made->strict));
     return create_pipeline(kernel, &made->strict, entry, made);

@@ -173,5 +173,6 @@ gpu_status vk_graph_launch(gpu_stream *stream, gpu_graph *graph);
 void vk_graph_destroy(gpu_graph *graph);
 gpu_status vk_kernel_create(gpu_kernel *kernel, const kernel_code *code);
 void vk_kernel_destroy(gpu_kernel *kernel);
+int vk_list_matrix_units(const gpu_device *device, int type, struct tile_units *units);
 
 #endif

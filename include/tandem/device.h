@@ -14,7 +14,7 @@ typedef enum gpu_device_kind {
 typedef enum gpu_capability {
     GPU_CAP_F64 = 1 << 0,       /* "f64": double precision. */
     GPU_CAP_SUBGROUPS = 1 << 1, /* "subgroups": without it a kernel's subgroup is one lane. */
-    GPU_CAP_MATRIX = 1 << 2,    /* "matrix": the device has matrix units. */
+    GPU_CAP_MATRIX = 1 << 2,    /* "matrix": matrix units that Tandem can use. */
     GPU_CAP_ATOMIC64 = 1 << 3,  /* "atomic64": 64-bit atomics. */
     GPU_CAP_PIN_HOST = 1 << 4,  /* "pin-host": the caller's memory can be pinned in place. */
     GPU_CAP_TIMING = 1 << 5,    /* "timing": events can time the device. */

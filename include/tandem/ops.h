@@ -21,9 +21,11 @@
 #ifndef TANDEM_OPS_H
 #define TANDEM_OPS_H
 
+#include <tandem/ops/attention.h>
 #include <tandem/ops/elementwise.h>
 #include <tandem/ops/embedding.h>
 #include <tandem/ops/fft_helpers.h>
+#include <tandem/ops/gemm.h>
 #include <tandem/ops/image.h>
 #include <tandem/ops/indexing.h>
 #include <tandem/ops/loss.h>

@@ -21,6 +21,7 @@
 #include <tandem/device.h>
 #include <tandem/event.h>
 #include <tandem/fft.h>
+#include <tandem/gemm.h>
 #include <tandem/graph.h>
 #include <tandem/kernel.h>
 #include <tandem/ops.h>

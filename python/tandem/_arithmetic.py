@@ -19,7 +19,22 @@ Operator = Callable[[Any, Any], "Array"]
 @functools.cache
 def _find(name: str) -> Any:
     # The ops are written in terms of arrays, so they cannot be imported first.
-    return getattr(importlib.import_module("tandem.ops"), name)
+    return _matmul if name == "matmul" else getattr(importlib.import_module("tandem.ops"), name)
+
+
+def _matmul(a: Any, b: Any, out: Array | None) -> Any:
+    """As NumPy's, where a vector is a matrix of one row or column, which the result then lacks."""
+    ranks = [getattr(each, "ndim", 0) for each in (a, b)]
+    if 0 in ranks:
+        raise ValueError("@ takes no numbers, nor arrays of no dimensions; use *")
+    is_row, is_column = (rank == 1 for rank in ranks)
+    if out is not None and is_column:
+        raise ValueError("@= would change the array's shape")
+    out = out[None] if out is not None and is_row else out
+    result = _find("gemm_batched")(a[None] if is_row else a, b[:, None] if is_column else b, out=out)
+    if not (is_row or is_column):
+        return result
+    return result[..., 0 if is_row else slice(None), 0 if is_column else slice(None)]
 
 
 def _operator(name: str, *, swapped: bool = False, in_place: bool = False) -> Operator:
@@ -50,6 +65,7 @@ class Arithmetic:
     __floordiv__, __rfloordiv__, __ifloordiv__ = _three_ways("floor_divide")
     __mod__, __rmod__, __imod__ = _three_ways("remainder")
     __pow__, __rpow__, __ipow__ = _three_ways("pow")
+    __matmul__, __rmatmul__, __imatmul__ = _three_ways("matmul")
     __and__, __rand__, __iand__ = _three_ways("bitwise_and")
     __or__, __ror__, __ior__ = _three_ways("bitwise_or")
     __xor__, __rxor__, __ixor__ = _three_ways("bitwise_xor")

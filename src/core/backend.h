@@ -13,6 +13,8 @@
 #define MAX_BACKEND_DEVICES 32
 
 struct fft_library;
+struct gemm_library;
+struct tile_units;
 struct share_ops;
 
 /* Source that is ready for the backend's compiler: portable source has its prelude by now. */
@@ -85,7 +87,12 @@ typedef struct gpu_backend {
     gpu_status (*kernel_create)(gpu_kernel *kernel, const kernel_code *code);
     void (*kernel_destroy)(gpu_kernel *kernel);
 
+    /* Needed with GPU_CAP_MATRIX. Lists up to MAX_TILE_UNITS that multiply a value_type, with the
+     * quickest first, and gives their count. */
+    int (*list_matrix_units)(const gpu_device *device, int type, struct tile_units *units);
+
     const struct fft_library *fft_library; /* Optional: the vendor's FFT. */
+    const struct gemm_library *gemm_library; /* Optional: the vendor's GEMM. */
     const struct share_ops *share;         /* Needed with GPU_CAP_SHARE. */
 } gpu_backend;
 

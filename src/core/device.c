@@ -23,7 +23,12 @@ static void destroy_device(gpu_object *object)
 
 static gpu_status start_device(gpu_device *device, device_maker make, const void *source)
 {
+    static const uint32_t usual_cores[] = {
+        [GPU_DEVICE_DISCRETE] = 64, [GPU_DEVICE_INTEGRATED] = 12, [GPU_DEVICE_SOFTWARE] = 2};
+    uint64_t offered = device->info.capabilities;
     GPU_TRY(restrict_device_info(&device->info));
+    device->hidden_capabilities = offered & ~device->info.capabilities;
+    device->cores = MAX(usual_cores[device->info.kind], 1);
     GPU_TRY(make(device, source));
     GPU_TRY(gpu_stream_create(device, NULL, &device->default_stream));
     device->default_stream->belongs_to_device = true;

@@ -12,9 +12,12 @@ struct gpu_device {
     const gpu_backend *backend;
     void *impl;
     gpu_device_info info;
+    uint64_t hidden_capabilities; /* Those that $TANDEM_DISABLE took away. */
 
     /* Set by a backend whose copy command is slower than a kernel within device memory. */
     bool copies_by_kernel;
+    /* Those that run a group each, such as multiprocessors. A guess unless the backend sets it. */
+    uint32_t cores;
     /* $TANDEM_WIDE_INDICES: ops index every tensor as they do the largest, for testing. */
     bool wide_indices;
 

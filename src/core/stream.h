@@ -81,6 +81,12 @@ static inline const gpu_backend *stream_backend(const gpu_stream *stream)
     return stream->object.device->backend;
 }
 
+/* Stands in for a stream where views are only checked. With `dry_run` they need no buffers. */
+static inline gpu_stream checking_stream(gpu_device *device, bool dry_run)
+{
+    return (gpu_stream){.object.device = device, .dry_run = dry_run};
+}
+
 /* GPU_ERR_STATE, in the name of `what`, while recording or in a dry run. */
 gpu_status stream_require_live(const gpu_stream *stream, const char *what);
 

@@ -1,7 +1,5 @@
 #include "kernel/builtin.h"
 
-#include "kernel/kernel.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,9 +47,9 @@ gpu_kernel *variant_find(gpu_device *device, const variant_key *key)
 /* Compiles outside the lock, so as not to stall other threads' launches. Two threads may thus add
  * the same variant, which is harmless. */
 gpu_status variant_add(gpu_device *device, const variant_key *key, const gpu_kernel_params *params,
-                       gpu_kernel **out)
+                       kernel_origin origin, gpu_kernel **out)
 {
-    GPU_TRY(kernel_create_generated(device, params, out));
+    GPU_TRY(kernel_create_generated(device, params, origin, out));
     size_t first = strlen(key->texts[0]) + 1, second = strlen(key->texts[1]) + 1;
     kernel_variant *variant = malloc(sizeof *variant + key->size + first + second);
     if (!variant) {
@@ -84,7 +82,7 @@ gpu_status builtin_variant(gpu_device *device, const builtin_kernel *builtin, co
     gpu_kernel_params params =
         GPU_KERNEL_PARAMS(.name = builtin->name, .source = builtin->source,
                           .fields = builtin->fields, .defines = defines, .group_size = {threads});
-    return variant_add(device, &key, &params, out);
+    return variant_add(device, &key, &params, BY_LIBRARY, out);
 }
 
 gpu_status builtin_launch(gpu_stream *stream, const builtin_kernel *builtin, const char *defines,

@@ -2,7 +2,7 @@
 #ifndef TANDEM_KERNEL_BUILTIN_H
 #define TANDEM_KERNEL_BUILTIN_H
 
-#include <tandem/kernel.h>
+#include "kernel/kernel.h"
 
 /* The size of a group that any device can run. */
 #define BUILTIN_GROUP_THREADS 128
@@ -17,7 +17,7 @@ typedef struct variant_key {
 /* NULL if the device has no such variant yet. */
 gpu_kernel *variant_find(gpu_device *device, const variant_key *key);
 gpu_status variant_add(gpu_device *device, const variant_key *key, const gpu_kernel_params *params,
-                       gpu_kernel **out);
+                       kernel_origin origin, gpu_kernel **out);
 
 /* A kernel whose variants differ by their #defines and their group's size. */
 typedef struct builtin_kernel {

@@ -108,7 +108,7 @@ static gpu_status compile(gpu_kernel *kernel, const gpu_kernel_params *params, b
     return kernel->object.device->backend->kernel_create(kernel, &code);
 }
 
-static gpu_status create(gpu_device *device, const gpu_kernel_params *params, bool generated,
+static gpu_status create(gpu_device *device, const gpu_kernel_params *params, kernel_origin origin,
                          gpu_kernel **out)
 {
     gpu_kernel *kernel = object_create(device, sizeof *kernel, destroy_kernel);
@@ -116,7 +116,7 @@ static gpu_status create(gpu_device *device, const gpu_kernel_params *params, bo
         return fail_host_memory();
     snprintf(kernel->name, sizeof kernel->name, "%s", params->name ? params->name : "unnamed");
     kernel->language = params->language;
-    kernel->generated = generated;
+    kernel->origin = origin;
     kernel->thread_bytes = DEFAULT_THREAD_BYTES;
 
     bytes source = {0}, assembled = {0};
@@ -144,7 +144,7 @@ gpu_status gpu_kernel_create(gpu_device *device, const gpu_kernel_params *params
     gpu_kernel_params wanted;
     GPU_TRY(READ_SIZED(gpu_kernel_params, &wanted, params));
     GPU_TRY(device_check(device));
-    return create(device, &wanted, false, out);
+    return create(device, &wanted, BY_CALLER, out);
 }
 
 static void dump_source(const gpu_kernel_params *params)
@@ -162,10 +162,10 @@ static void dump_source(const gpu_kernel_params *params)
 }
 
 gpu_status kernel_create_generated(gpu_device *device, const gpu_kernel_params *params,
-                                   gpu_kernel **out)
+                                   kernel_origin origin, gpu_kernel **out)
 {
     dump_source(params);
-    return create(device, params, true, out);
+    return create(device, params, origin, out);
 }
 
 void gpu_kernel_destroy(gpu_kernel *kernel)

@@ -6,6 +6,14 @@
 #include "core/stream.h"
 #include "kernel/fields.h"
 
+/* Who wrote a portable kernel's source, and for what. */
+typedef enum kernel_origin {
+    BY_CALLER,
+    BY_LIBRARY,       /* It is linted only under $TANDEM_VALIDATE. */
+    FOR_BACKEND,      /* The library's, with parts in the backend's own language. */
+    FOR_ARCHITECTURE, /* And with instructions that later devices may lack. */
+} kernel_origin;
+
 struct gpu_kernel {
     gpu_object object;
     void *impl;
@@ -15,12 +23,17 @@ struct gpu_kernel {
     uint32_t large_shared_bytes;
     uint32_t thread_bytes; /* What a thread is taken to move, for bounding a submission. */
     params_layout params;
-    bool generated; /* The library wrote its source, which then needs no lint. */
+    kernel_origin origin;
 };
 
 /* gpu_kernel_create() for source that the library wrote. */
 gpu_status kernel_create_generated(gpu_device *device, const gpu_kernel_params *params,
-                                   gpu_kernel **out);
+                                   kernel_origin origin, gpu_kernel **out);
+
+/* gpu_kernel_launch() for groups that each take as long as moving `group_bytes` would. The grid is
+ * split so that no part runs long enough for a driver's watchdog. 0 is for light groups. */
+gpu_status kernel_launch_heavy(gpu_stream *stream, gpu_kernel *kernel, const gpu_launch *launch,
+                               uint64_t group_bytes);
 
 /* GPU_ERR_UNSUPPORTED if the kernel's group, or its shared memory, is beyond the device. */
 gpu_status kernel_check_resources(const gpu_kernel *kernel, uint64_t shared_bytes);

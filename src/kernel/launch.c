@@ -4,6 +4,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* A few milliseconds on a large GPU, and under a second on a small one. */
+#define MOST_DISPATCH_BYTES (16 * GIB)
+/* So many groups for each core leave little of it idle at a dispatch's end. */
+#define LEAST_DISPATCH_ROUNDS 16
+
 static gpu_status check_launch(const gpu_stream *stream, const gpu_kernel *kernel,
                                const gpu_launch *launch)
 {
@@ -41,7 +46,7 @@ static gpu_status check_launch(const gpu_stream *stream, const gpu_kernel *kerne
 }
 
 static gpu_status dispatch_part(gpu_stream *stream, gpu_kernel *kernel, const gpu_launch *launch,
-                                const kernel_dispatch *part)
+                                const kernel_dispatch *part, uint64_t group_bytes)
 {
     GPU_TRY(stream_use(stream, &kernel->object));
     for (size_t i = 0; i < launch->buffer_count; i++)
@@ -49,10 +54,11 @@ static gpu_status dispatch_part(gpu_stream *stream, gpu_kernel *kernel, const gp
             GPU_TRY(stream_use_buffer(stream, launch->buffers[i].buffer));
     GPU_TRY(stream_backend(stream)->dispatch(stream, kernel, part));
 
-    uint64_t traffic = kernel->thread_bytes;
+    const uint32_t *size = kernel->group_size;
+    uint64_t traffic =
+        group_bytes ? group_bytes : (uint64_t)kernel->thread_bytes * size[0] * size[1] * size[2];
     for (int axis = 0; axis < 3; axis++)
-        if (!multiply_within_int64(&traffic,
-                                   (uint64_t)part->groups[axis] * kernel->group_size[axis]))
+        if (!multiply_within_int64(&traffic, part->groups[axis]))
             traffic = INT64_MAX;
     return stream_count(stream, traffic);
 }
@@ -75,7 +81,19 @@ bool grid_next_part(const uint64_t total[3], kernel_dispatch *part)
     return false;
 }
 
-static gpu_status dispatch_grid(gpu_stream *stream, gpu_kernel *kernel, const gpu_launch *launch)
+static void shorten_part(const gpu_device *device, const uint64_t total[3], uint64_t group_bytes,
+                         kernel_dispatch *part)
+{
+    uint64_t most =
+        MAX(MOST_DISPATCH_BYTES / group_bytes, (uint64_t)LEAST_DISPATCH_ROUNDS * device->cores);
+    for (int axis = 0; axis < 3; axis++) {
+        part->groups[axis] = (uint32_t)MIN(part->groups[axis], most);
+        most = MAX(most / total[axis], 1);
+    }
+}
+
+static gpu_status dispatch_grid(gpu_stream *stream, gpu_kernel *kernel, const gpu_launch *launch,
+                                uint64_t group_bytes)
 {
     if (launch->groups[0] == 0 || stream->dry_run)
         return GPU_OK;
@@ -92,7 +110,9 @@ static gpu_status dispatch_grid(gpu_stream *stream, gpu_kernel *kernel, const gp
     kernel_dispatch part = {.params = params};
     do {
         grid_size_part(stream->object.device, total, &part);
-        GPU_TRY(dispatch_part(stream, kernel, launch, &part));
+        if (group_bytes)
+            shorten_part(stream->object.device, total, group_bytes, &part);
+        GPU_TRY(dispatch_part(stream, kernel, launch, &part, group_bytes));
     } while (grid_next_part(total, &part));
     return GPU_OK;
 }
@@ -105,5 +125,12 @@ gpu_status gpu_kernel_launch(gpu_stream *stream, gpu_kernel *kernel, const gpu_l
     gpu_launch wanted;
     GPU_TRY(READ_SIZED(gpu_launch, &wanted, launch));
     GPU_TRY(check_launch(stream, kernel, &wanted));
-    RETURN_LOCKED(stream, dispatch_grid(stream, kernel, &wanted));
+    RETURN_LOCKED(stream, dispatch_grid(stream, kernel, &wanted, 0));
+}
+
+gpu_status kernel_launch_heavy(gpu_stream *stream, gpu_kernel *kernel, const gpu_launch *launch,
+                               uint64_t group_bytes)
+{
+    GPU_TRY(check_launch(stream, kernel, launch));
+    RETURN_LOCKED(stream, dispatch_grid(stream, kernel, launch, group_bytes));
 }

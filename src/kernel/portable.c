@@ -79,7 +79,8 @@ gpu_status assemble_portable(const gpu_kernel *kernel, const gpu_kernel_params *
     GPU_TRY(add_defines(text, params->defines ? params->defines : ""));
     GPU_TRY(bytes_check(text));
     /* The lint would take most of a cached plan's time. */
-    if (!kernel->generated || os_variable("TANDEM_VALIDATE"))
+    if (kernel->origin == BY_CALLER ||
+        (kernel->origin == BY_LIBRARY && os_variable("TANDEM_VALIDATE")))
         GPU_TRY(check_portable(device, fields, text->data + defines_start, source));
     bytes_print(text, "#line 1\n%s\n%s", source, device->backend->epilogue);
     return bytes_check(text);

@@ -14,6 +14,10 @@ LAYOUTS = ("dense", "strided", "shifted")
 
 def _place(shape, kind):
     """The strides, the first element's place, and the elements spanned."""
+    if kind == "padded" and shape:
+        # Rows start aligned, with poison between them.
+        dense = Layout.dense((*shape[:-1], shape[-1] // 16 * 16 + 16), np.dtype(np.uint8))
+        return dense.strides, 0, dense.size + 1
     if kind != "strided":
         dense = Layout.dense(shape, np.dtype(np.uint8))
         return dense.strides, int(kind == "shifted"), dense.size + 1

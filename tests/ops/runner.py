@@ -76,6 +76,12 @@ def bound(dtype, wanted, tolerance, scale):
     return error + (stored.bits < 32) * 0.55 * stored.eps * size.clamp(min=stored.tiny)
 
 
+def coarsened(tolerance, type, share):
+    """With that share of its units, but of a 16-bit type in place of f32."""
+    coarseness = torch.finfo(TYPES[type][0]).eps / torch.finfo(torch.float32).eps
+    return dataclasses.replace(tolerance, units=tolerance.units * coarseness * share)
+
+
 class DryStream:
     def __init__(self, device):
         params = abi.gpu_stream_params(dry_run=True)
@@ -189,6 +195,8 @@ class Trial:
             tolerance = dataclasses.replace(
                 tolerance, units=tolerance.units + self.case.oracle_units
             )
+        if self.row.rounds_weights and type in ("f16", "bf16"):
+            tolerance = coarsened(tolerance, type, 1 / 32)
         assert_matches(got, widened(wanted), tolerance, self.case.scale, what)
 
     def _backward(self, result, wanted, args, kwargs):
@@ -206,8 +214,7 @@ class Trial:
         oracles = torch.autograd.grad(wanted, leaves, theirs, materialize_grads=True)
         tolerance = row.backward_tolerance
         if row.reads_result and self.type in ("f16", "bf16"):
-            coarseness = torch.finfo(TYPES[self.type][0]).eps / torch.finfo(torch.float32).eps
-            tolerance = dataclasses.replace(tolerance, units=tolerance.units * coarseness / 4)
+            tolerance = coarsened(tolerance, self.type, 1 / 4)
         for place, (got, want) in enumerate(zip(grads, oracles, strict=True)):
             self._compare(got, want, self.leaves[place][1], tolerance, f"gradient {place}")
 

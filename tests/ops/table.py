@@ -157,6 +157,9 @@ class Row:
     forward: Callable | None = None
     statistics: tuple = ()
     reads_result: bool = False  # So its gradient has the rounding of a result of 16 bits.
+    # In 16 bits it rounds what it then multiplies, and so may be off by units of its own type.
+    rounds_weights: bool = field(default=False, kw_only=True)
+    listed_types: tuple = field(default=(), kw_only=True)  # Those that its `types` are bytes of.
     signature_of: Callable | None = None  # Whose arguments the op has, if not the oracle's.
     # The C arguments that may have any type, and any shape, whatever the others have.
     any_type: tuple = field(default=(), kw_only=True)

@@ -25,6 +25,6 @@ def test_the_page_agrees_with_the_tables():
     for row in ROWS:
         tolerances = str(row.tolerance), str(row.backward_tolerance or "")
         types, *earlier = tested.setdefault(row.op, (set(), *tolerances))
-        types.update(row.types)
+        types.update(row.listed_types or row.types)
         assert tuple(earlier) == tolerances, row.op
     assert dict(listed()) == tested

@@ -3,12 +3,12 @@
 import importlib
 import inspect
 import re
-import zlib
 from pathlib import Path
 
 import pytest
 from guarded import LAYOUTS
 from runner import DryStream, Trial, changed, tensor_bytes
+from sampling import is_drawn
 
 import tandem
 from tandem import _abi as abi
@@ -20,10 +20,6 @@ FAMILIES = {
 }
 FAMILY_OF = {row.op: family for family, rows in FAMILIES.items() for row in rows}
 ROWS = [row for rows in FAMILIES.values() for row in rows]
-
-
-def is_drawn(name, one_in, seed=""):
-    return zlib.crc32(f"{seed} {name}".encode()) % int(one_in) == 0
 
 
 def variations():
@@ -140,7 +136,8 @@ def test_every_op_has_a_row_and_a_python_function():
     tested = {row.op for row in ROWS} | {
         f"{row.op}_backward" for row in ROWS if row.backward_tolerance
     }
-    assert declared == tested == set(tandem.ops.__all__)
+    # This one's tensors are in a table, and test_gemm.py has its tests.
+    assert declared == tested == set(tandem.ops.__all__) - {"gemm_grouped"}
 
 
 def test_arguments_are_those_of_the_oracle():

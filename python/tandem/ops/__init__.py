@@ -9,9 +9,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from . import (  # noqa: F401  Each adds its family to the register.
+    _attention,
     _binary,
     _embedding,
     _fft_helpers,
+    _gemm,
     _image,
     _indexing,
     _loss,

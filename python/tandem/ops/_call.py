@@ -62,11 +62,12 @@ def run(
     outputs: Sequence[Array | None],
     inputs: Sequence[Array | None],
     *options: Any,
-    in_place: bool = False,
+    in_place: bool | Sequence[bool] = False,
 ) -> None:
     """Calls gpu_<name>(stream, outputs..., inputs..., options...).
 
     An input that an output overlaps is copied first, unless the op works `in_place` and it is one.
+    That may be said of all the inputs, or of each.
     """
     function = f"gpu_{name}"
     arrays = [*outputs, *inputs]
@@ -84,7 +85,12 @@ def run(
                 f"than {' and '.join(here)} ({device.info.selector}); move it with device.asarray()"
             )
     written = [each for each in outputs if each is not None]
-    read = [None if each is None else _apart(each, written, in_place) for each in inputs]
+    if isinstance(in_place, bool):
+        in_place = [in_place] * len(inputs)
+    read = [
+        None if each is None else _apart(each, written, may_stay)
+        for each, may_stay in zip(inputs, in_place, strict=True)
+    ]
     tensors = [None if each is None else each._tensor() for each in (*outputs, *read)]
     with device._lock:
         for each in read:

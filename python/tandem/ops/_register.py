@@ -72,8 +72,8 @@ def op(function: Op, name: str | None = None, updates: Iterable[str] = ()) -> Op
         for key, value in given.items():
             if value is None:
                 raise TypeError(f"{public.__name__}: {key} must be an array, not None")
-        arguments = inspect.signature(function).bind(*args, **kwargs).arguments
-        return _call_on_others(function, dict(arguments), given, updates)
+        inspect.signature(function).bind(*args, **kwargs)
+        return _call_on_others(function, dict(pairs), given, updates)
 
     public.__name__ = public.__qualname__ = name or function.__name__.rstrip("_")
     public.__module__ = "tandem.ops"

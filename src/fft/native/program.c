@@ -118,7 +118,7 @@ static gpu_status load_part(void *context, size_t index)
         return upload_tables(program, &state->tables.contents);
     return kernel_create_generated(program->device,
                                    (const gpu_kernel_params *)state->sources.data + index - 1,
-                                   (gpu_kernel **)program->kernels.data + index - 1);
+                                   BY_LIBRARY, (gpu_kernel **)program->kernels.data + index - 1);
 }
 
 static gpu_status load_kernels_and_tables(compilation *state)

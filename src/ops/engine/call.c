@@ -43,13 +43,14 @@ gpu_tensor op_scratch(op_call *call, gpu_dtype dtype, int rank, const int64_t *s
     return tensor;
 }
 
-gpu_status op_launch(op_call *call, gpu_kernel *kernel, const gpu_launch *launch)
+gpu_status op_launch_heavy(op_call *call, gpu_kernel *kernel, const gpu_launch *launch,
+                           uint64_t group_bytes)
 {
     if (call->rehearsing)
         return GPU_OK;
     if (call->scratch_peak > gpu_buffer_size(call->scratch))
         return op_fail(call, GPU_ERR_STATE, "it took scratch that it had not reserved");
-    return gpu_kernel_launch(call->stream, kernel, launch);
+    return kernel_launch_heavy(call->stream, kernel, launch, group_bytes);
 }
 
 gpu_status op_launch_builtin(op_call *call, const builtin_kernel *builtin, const char *defines,

@@ -124,7 +124,12 @@ static inline gpu_tensor scratch_like(op_call *call, gpu_dtype dtype, const gpu_
 }
 
 /* The only way in which an op may queue work, since these know of the rehearsal. */
-gpu_status op_launch(op_call *call, gpu_kernel *kernel, const gpu_launch *launch);
+gpu_status op_launch_heavy(op_call *call, gpu_kernel *kernel, const gpu_launch *launch,
+                           uint64_t group_bytes);
+static inline gpu_status op_launch(op_call *call, gpu_kernel *kernel, const gpu_launch *launch)
+{
+    return op_launch_heavy(call, kernel, launch, 0);
+}
 gpu_status op_launch_builtin(op_call *call, const builtin_kernel *builtin, const char *defines,
                              uint32_t threads, const gpu_launch *launch);
 

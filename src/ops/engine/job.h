@@ -18,6 +18,9 @@
 extern const char fits_text[], exponentials_text[], special_text[];
 #define MATH_SOURCES fits_text, exponentials_text, special_text
 
+/* Adds a text with each REAL_OF(0.5) spelled out, as glslang cannot paste a suffix to a number. */
+void spell_literals(const char *draft, bool is_f64, bytes *text);
+
 typedef enum operand_role {
     ROLE_READ = 1,
     ROLE_WRITE = 2,

@@ -148,7 +148,7 @@ static gpu_status compile(op_call *call, const job_plan *plan, const variant_key
         GPU_KERNEL_PARAMS(.name = call->name, .source = text.data, .fields = fields->data,
                           .defines = plan->job->defines, .group_size = {plan->form.threads});
     if (status == GPU_OK)
-        status = variant_add(op_device(call), key, &params, out);
+        status = variant_add(op_device(call), key, &params, BY_LIBRARY, out);
     bytes_free(&text);
     return status;
 }

@@ -99,9 +99,7 @@ static gpu_status assemble(const job_plan *plan, bytes *text)
     return bytes_check(text);
 }
 
-/* glslang cannot paste a suffix to a number, so REAL_OF(0.5) is no macro, and is spelled out here.
- */
-static void spell_literals(const char *draft, bool is_f64, bytes *text)
+void spell_literals(const char *draft, bool is_f64, bytes *text)
 {
     for (const char *mark; (mark = strstr(draft, LITERAL_START)); draft += strcspn(draft, ")")) {
         bytes_add(text, draft, (size_t)(mark - draft));

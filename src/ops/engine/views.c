@@ -125,3 +125,25 @@ gpu_tensor view_positions(const gpu_tensor *model, unsigned axes)
     }
     return view;
 }
+
+bool lies_in_packs(const gpu_tensor *tensor)
+{
+    int last = tensor->rank - 1;
+    int64_t width = PACK_BYTES / (int64_t)gpu_dtype_size(tensor->dtype);
+    bool fits = last >= 0 && tensor->strides[last] == 1 && tensor->shape[last] % width == 0 &&
+                tensor->offset % PACK_BYTES == 0;
+    for (int axis = 0; axis < last; axis++)
+        fits &= tensor->shape[axis] == 1 || tensor->strides[axis] % width == 0;
+    return fits;
+}
+
+gpu_tensor view_packs(const gpu_tensor *tensor)
+{
+    int64_t width = PACK_BYTES / (int64_t)gpu_dtype_size(tensor->dtype);
+    gpu_tensor packs = *tensor;
+    packs.dtype = GPU_C128;
+    packs.shape[packs.rank - 1] /= width;
+    for (int axis = 0; axis < packs.rank - 1; axis++)
+        packs.strides[axis] /= width;
+    return packs;
+}

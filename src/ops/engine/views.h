@@ -64,6 +64,13 @@ gpu_tensor view_part(const gpu_tensor *tensor, int part);
  * row-major order. One axis thus gives the coordinate. */
 gpu_tensor view_positions(const gpu_tensor *model, unsigned axes);
 
+/* Whether its last axis is made of whole, aligned packs of PACK_BYTES. */
+#define PACK_BYTES 16
+bool lies_in_packs(const gpu_tensor *tensor);
+
+/* With each pack of its last axis as one element, of a type that only gives the size. */
+gpu_tensor view_packs(const gpu_tensor *tensor);
+
 /* The address of a view of an optional tensor, or NULL; it lasts to the end of the block. */
 #define VIEW_IF(tensor, view) ((tensor) ? (const gpu_tensor[]){view} : NULL)
 #define VIEW(view) ((const gpu_tensor[]){view})

@@ -15,14 +15,3 @@ gpu_status flatten_to_vector(op_call *call, const gpu_tensor *tensor, gpu_tensor
     vector->rank = 1;
     return GPU_OK;
 }
-
-bool lies_in_packs(const gpu_tensor *tensor)
-{
-    int last = tensor->rank - 1;
-    int64_t width = PACK_BYTES / (int64_t)gpu_dtype_size(tensor->dtype);
-    bool fits = last >= 0 && tensor->strides[last] == 1 && tensor->shape[last] % width == 0 &&
-                tensor->offset % PACK_BYTES == 0;
-    for (int axis = 0; axis < last; axis++)
-        fits &= tensor->shape[axis] == 1 || tensor->strides[axis] % width == 0;
-    return fits;
-}

@@ -9,10 +9,6 @@ gpu_status flatten_to_matrix(op_call *call, const gpu_tensor *tensor, int split,
                              gpu_tensor *matrix);
 gpu_status flatten_to_vector(op_call *call, const gpu_tensor *tensor, gpu_tensor *vector);
 
-/* Whether its last axis is made of whole, aligned packs of PACK_BYTES. */
-#define PACK_BYTES 16
-bool lies_in_packs(const gpu_tensor *tensor);
-
 /* A space for a job, and the POSITION that numbers its elements. */
 static inline gpu_tensor view_range(int64_t length)
 {

@@ -8,18 +8,6 @@
 /* An index that moves fewer elements than this is not worth sorting. */
 #define SHORTEST_SORTED_ROW 16
 
-/* With each pack of its last axis as one element, of a type that only gives the size. */
-static gpu_tensor view_packs(const gpu_tensor *tensor)
-{
-    int64_t width = PACK_BYTES / (int64_t)gpu_dtype_size(tensor->dtype);
-    gpu_tensor packs = *tensor;
-    packs.dtype = GPU_C128;
-    packs.shape[packs.rank - 1] /= width;
-    for (int axis = 0; axis < packs.rank - 1; axis++)
-        packs.strides[axis] /= width;
-    return packs;
-}
-
 gpu_status gather_tensor(op_call *call, const gpu_tensor *out, const gpu_tensor *input,
                          const gpu_tensor *index, int axis)
 {

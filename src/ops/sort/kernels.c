@@ -47,7 +47,7 @@ static gpu_status find_kernel(op_call *call, const sort_kernel *wanted, const ch
                           .resident_groups = RESIDENT_GROUPS);
     gpu_status status = bytes_check(&text);
     if (status == GPU_OK)
-        status = variant_add(op_device(call), &key, &params, out);
+        status = variant_add(op_device(call), &key, &params, BY_LIBRARY, out);
     bytes_free(&text);
     return status;
 }

@@ -1,0 +1,326 @@
+// Flash attention and its three gradients, which are all one walk. A group owns some rows and passes
+// over one part of the others, a tile at a time:
+//
+//   scores = own0 x other0'     slopes = own1 x other1'     results += weights x other2
+//
+//   Pass     Own    own0 other0   own1 other1   other2   Weights
+//   output   query  Q    K                      V        P, the softmax of the scores
+//   dQ       query  Q    K        dO   V        K        P * (slopes - delta)
+//   dV       key    K    Q                      dO       P
+//   dK       key    K    Q        V    dO       Q        P * (slopes - delta)
+//
+// Each product takes a run of panels: slices along its sum that fit the shared memory. A panel is
+// fetched while the one before it is multiplied. The own rows stay in registers or in the pool, or
+// else come again with each panel.
+
+// As in src/ops/attention/flash_pass.c and src/tiles/engine.h.
+const int OF_OWN0 = 0, OF_OWN1 = 1, OF_OTHER0 = 2, OF_OTHER1 = 3, OF_RESULT = 4;
+#define IS_CAUSAL ((params.flags & 1u) != 0u)
+#define AS_SUMS ((params.flags & 2u) != 0u)
+#define IS_ALIGNED ((params.flags & 4u) != 0u)
+#define IN_REGISTERS 0
+#define IN_POOL 1
+#define IN_PANELS 2
+
+#define OTHERS (TEAMS_ACROSS * FRAGS_ACROSS * FRAG_N)
+#define RESULT_COLUMNS (TEAMS_ACROSS * RESULT_FRAGS * FRAG_N)
+#define SLICE (SLICE_STEPS * FRAG_K)
+#define SLICE_CHUNKS (SLICE / CHUNK_VALUES)
+#define APPLIED_ROWS (APPLIED_STEPS * FRAG_K)
+#define WEIGHT_STEPS (OTHERS / FRAG_K)
+
+#define OTHER_SHARE SHARE_OF(OTHERS, SLICE_CHUNKS)
+#define OWN_SHARE (OWN_ROWS == IN_PANELS ? SHARE_OF(TILE_ROWS, SLICE_CHUNKS) : 0)
+#define APPLIED_SHARE SHARE_OF(APPLIED_ROWS, RESULT_COLUMNS / CHUNK_VALUES)
+#define MOST_SHARE (OTHER_SHARE + OWN_SHARE > APPLIED_SHARE ? OTHER_SHARE + OWN_SHARE : APPLIED_SHARE)
+
+// Fragments in registers need indices that the compiler knows.
+#if HOLDS_WEIGHTS || OWN_ROWS == IN_REGISTERS
+#define EACH_SLICE(count) UNROLL for (int slice = 0; slice < (count); slice++)
+#else
+#define EACH_SLICE(count) for (int slice = 0; slice < (count); slice++)
+#endif
+
+#define PANEL_TILES(stage) \
+    Tile of_other = {(stage) * PANEL_CHUNKS, OTHERS, SLICE_CHUNKS, false}; \
+    Tile of_own = {(stage) * PANEL_CHUNKS + OWN_SLICE_START, TILE_ROWS, SLICE_CHUNKS, false}; \
+    Tile applied = {(stage) * PANEL_CHUNKS, APPLIED_ROWS, RESULT_COLUMNS / CHUNK_VALUES, true};
+#define FETCH_SLICE(own, other, first, slice) \
+    FETCH(0, OTHER_SHARE, of_other, other, BY_CHUNK, first, (slice) * SLICE) \
+    FETCH(OTHER_SHARE, OWN_SHARE, of_own, own, BY_CHUNK, top, (slice) * SLICE)
+#define FETCH_0(first, slice) FETCH_SLICE(own0, other0, first, slice)
+#define FETCH_1(first, slice) FETCH_SLICE(own1, other1, first, slice)
+#define FETCH_2(first, slice) FETCH(0, APPLIED_SHARE, applied, other2, BY_CHUNK, (first) + (slice) * APPLIED_ROWS, 0)
+#define LAND_SLICE LAND(0, OTHER_SHARE, of_other) LAND(OTHER_SHARE, OWN_SHARE, of_own)
+#define LAND_APPLIED LAND(0, APPLIED_SHARE, applied)
+
+#if STAGES == 1
+#define AWAIT_ROOM barrier();
+#else
+#define AWAIT_ROOM
+#endif
+// Units that run on are started first, and other units after the loads that they are to hide.
+#define PANELS(count, LAND_THIS, FETCH_THIS, FETCH_NEXT, next_first, multiplying, sums, across) \
+    EACH_SLICE(count) { \
+        PANEL_TILES(stage) \
+        AWAIT_ROOM \
+        LAND_THIS \
+        ARRIVE(0) \
+        stage = STAGES - 1 - stage; \
+        if (RUNS_ON != 0) { multiplying } \
+        { \
+            PANEL_TILES(stage) \
+            if (slice + 1 < (count)) { FETCH_THIS(at, slice + 1) } else { FETCH_NEXT(next_first, 0) } \
+            END_FETCHES \
+        } \
+        if (RUNS_ON == 0) { multiplying } \
+        FINISH(sums, across, 0) \
+    }
+
+#if OWN_ROWS == IN_REGISTERS
+#define SCORE(sums, kept, slices) \
+    MULTIPLY_HELD(sums, FRAGS_ACROSS, kept, (slices) * SLICE_STEPS, slice * SLICE_STEPS, of_other, SLICE_STEPS)
+#define KEEP(kept, own, start, slices) \
+    LEFT kept[FRAGS_DOWN * (slices) * SLICE_STEPS]; \
+    { \
+        Tile whole = {0, TILE_ROWS, (slices) * SLICE_CHUNKS, false}; \
+        COPY_IN(SHARE_OF(TILE_ROWS, (slices) * SLICE_CHUNKS), whole, own, BY_CHUNK, top, 0) \
+        END_FETCHES \
+        ARRIVE(0) \
+        UNROLL for (int f = 0; f < FRAGS_DOWN * (slices) * SLICE_STEPS; f++) \
+            load_left(kept[f], whole, row_of_fragment(f / ((slices) * SLICE_STEPS)), rem(f, (slices) * SLICE_STEPS)); \
+        barrier(); \
+    }
+#elif OWN_ROWS == IN_POOL
+#define SCORE(sums, kept, slices) MULTIPLY(sums, FRAGS_ACROSS, kept, slice * SLICE_STEPS, of_other, SLICE_STEPS)
+#define KEEP(kept, own, start, slices) \
+    Tile kept = {start, TILE_ROWS, (slices) * SLICE_CHUNKS, false}; \
+    COPY_IN(SHARE_OF(TILE_ROWS, (slices) * SLICE_CHUNKS), kept, own, BY_CHUNK, top, 0)
+#else
+#define SCORE(sums, kept, slices) MULTIPLY(sums, FRAGS_ACROSS, of_own, 0, of_other, SLICE_STEPS)
+#define KEEP(kept, own, start, slices)
+#endif
+
+#if HOLDS_WEIGHTS
+#define APPLY MULTIPLY_HELD(results, RESULT_FRAGS, weights, WEIGHT_STEPS, slice * APPLIED_STEPS, applied, APPLIED_STEPS)
+#else
+#define APPLY MULTIPLY(results, RESULT_FRAGS, weights, slice * APPLIED_STEPS, applied, APPLIED_STEPS)
+#endif
+
+// Scores are weighed by powers of the base that the hardware has.
+#if SUM_f64
+#define POWER exp
+#define LOWEST (-1.7976931348623157e308lf)
+#else
+#define POWER rough_exp2
+#define LOWEST (-3.402823466e38f)
+#endif
+
+// Each matrix has three steps: between batches, heads and rows. The result's columns have one too.
+#define MATRIX(which, of_keys, rows, columns) \
+    {params.places[which] + gpu_address(int64_t(batch) * params.steps[3 * (which)] + \
+                                        int64_t((of_keys) ? head / params.heads_per_key : head) * \
+                                            params.steps[3 * (which) + 1]), \
+     params.steps[3 * (which) + 2], params.steps[3 * (which) + 3], rows, columns}
+
+#define DOWN (f / FRAGS_ACROSS)
+#define OWN_AT (top + row_of_fragment(DOWN) + ROW_AT(e))
+#define OTHER_AT (at + column_of_fragment(rem(f, FRAGS_ACROSS)) + COLUMN_AT(e))
+// Only a tile at the end, or on the diagonal, has scores to hide.
+#if OWNS_KEYS
+#define IS_FUTURE(own, other) (IS_CAUSAL && (own) > (other))
+#define HAS_FUTURE IS_FUTURE(top + TILE_ROWS - 1, at)
+#else
+#define IS_FUTURE(own, other) (IS_CAUSAL && (other) > (own))
+#define HAS_FUTURE IS_FUTURE(top, at + OTHERS - 1)
+#endif
+#define HIDE(value) \
+    if (at + OTHERS > end || HAS_FUTURE) { \
+        FIND_PLACES \
+        EACH_SUM(FRAGS_DOWN * FRAGS_ACROSS) \
+            if (OTHER_AT >= end || IS_FUTURE(OWN_AT, OTHER_AT)) \
+                AT(scores[f], e) = value; \
+    }
+#define EACH_ROW \
+    UNROLL for (int i = 0; i < FRAGS_DOWN; i++) \
+        UNROLL for (int s = 0; s < ROW_LENGTH; s++)
+
+uvec4 encoded(uvec4 run)
+{
+    uvec4 results = uvec4(0u);
+    UNROLL for (int i = 0; i < RUN; i++)
+        put_bits(results, i, RESULT_BITS, lone(encode_result(sum_in(run, i))));
+    return results;
+}
+
+void main()
+{
+    // The rows with the most to see go first.
+    uint tiles = uint(params.own_rows + TILE_ROWS - 1) / TILE_ROWS, tile = rem(group_id().x, tiles);
+    uint part = group_id().x / tiles, head = group_id().y, batch = group_id().z;
+    int top = int(OWNS_KEYS != 0 ? tile : tiles - 1u - tile) * TILE_ROWS;
+    int first = int(part * params.part_rows), end = int(min(uint(first) + params.part_rows, uint(params.other_rows)));
+    if (IS_CAUSAL && OWNS_KEYS != 0)
+        first = max(first, top / OTHERS * OTHERS);
+    if (IS_CAUSAL && OWNS_KEYS == 0)
+        end = min(end, min(top + TILE_ROWS, params.own_rows));
+
+    Matrix own0 = MATRIX(OF_OWN0, OWNS_KEYS != 0, params.own_rows, params.widths[0]);
+    Matrix other0 = MATRIX(OF_OTHER0, OWNS_KEYS == 0, end, params.widths[0]);
+    KEEP(kept0, own0, OWN0_START, SLICES0)
+#if SLICES1
+    Matrix own1 = MATRIX(OF_OWN1, OWNS_KEYS != 0, params.own_rows, params.widths[1]);
+    Matrix other1 = MATRIX(OF_OTHER1, OWNS_KEYS == 0, end, params.widths[1]);
+    KEEP(kept1, own1, OWN1_START, SLICES1)
+#define other2 other0
+#else
+    Matrix other2 = MATRIX(OF_OTHER1, OWNS_KEYS == 0, end, params.widths[1]);
+#endif
+    uint64_t sequence = uint64_t(batch) * params.heads + head;
+    SUM scale = SCALAR(params.scale), unit = SCALAR(params.unit);
+
+    uvec4 coming[MOST_SHARE];
+    int stage = 0;
+    {
+        PANEL_TILES(0)
+        FETCH_0(first, 0)
+        END_FETCHES
+    }
+    SUMS results[FRAGS_DOWN * RESULT_FRAGS];
+    CLEAR(results, RESULT_FRAGS)
+#if HOLDS_WEIGHTS
+    BEGIN_HOLDING
+#endif
+#if BACKWARD
+    // For each query, its log-sum-exp in the base of POWER, and its delta.
+    gpu_address statistics = params.statistics + sequence * params.statistics_pitch * uint(32 / RUN);
+#if SUM_f64
+#define STATISTICS(query) load_fixed_f64x2(statistics, uint64_t(uint(query)))
+#else
+#define STATISTICS(query) load_fixed_f32x2(statistics, uint64_t(uint(query)))
+#endif
+    FIND_PLACES
+#if !OWNS_KEYS
+    ROWS logs[FRAGS_DOWN], deltas[FRAGS_DOWN];
+    EACH_SUM(FRAGS_DOWN) {
+        REAL2 pair = STATISTICS(top + row_of_fragment(f) + ROW_AT(e));
+        ROW_OF(logs[f], e) = pair.x;
+        ROW_OF(deltas[f], e) = pair.y;
+    }
+#endif
+#else
+    // Weights are taken against a peak, which is some score of the row that no other is far above.
+    ROWS peaks[FRAGS_DOWN], totals[FRAGS_DOWN];
+    EACH_ROW {
+        AT(peaks[i], s) = LOWEST;
+        AT(totals[i], s) = ZERO;
+    }
+    // Raising the peaks costs as much as the weights do, so it waits until one would pass 2^8.
+    SUM slack = SUM(8) / unit;
+#endif
+
+    for (int at = first; at < end; at += OTHERS) {
+        SUMS scores[FRAGS_DOWN * FRAGS_ACROSS];
+        CLEAR(scores, FRAGS_ACROSS)
+#if SLICES1
+        SUMS slopes[FRAGS_DOWN * FRAGS_ACROSS];
+        CLEAR(slopes, FRAGS_ACROSS)
+        PANELS(SLICES0, LAND_SLICE, FETCH_0, FETCH_1, at, SCORE(scores, kept0, SLICES0), scores, FRAGS_ACROSS)
+        PANELS(SLICES1, LAND_SLICE, FETCH_1, FETCH_2, at, SCORE(slopes, kept1, SLICES1), slopes, FRAGS_ACROSS)
+#else
+        PANELS(SLICES0, LAND_SLICE, FETCH_0, FETCH_2, at, SCORE(scores, kept0, SLICES0), scores, FRAGS_ACROSS)
+#endif
+
+#if BACKWARD
+        EACH_SUM(FRAGS_DOWN * FRAGS_ACROSS) {
+#if OWNS_KEYS
+            REAL2 pair = STATISTICS(OTHER_AT);
+#else
+            REAL2 pair = REAL2(ROW_OF(logs[DOWN], e), ROW_OF(deltas[DOWN], e));
+#endif
+            // The rounding of a huge log-sum-exp must not make a weight overflow.
+            SUM power = fma(AT(scores[f], e), unit, -pair.x);
+            AT(scores[f], e) = POWER(power > ZERO ? ZERO : power);
+#if SLICES1
+            AT(scores[f], e) *= AT(slopes[f], e) - pair.y;
+#endif
+        }
+        HIDE(ZERO)
+#else
+#if SCALES_FIRST
+        EACH_SUM(FRAGS_DOWN * FRAGS_ACROSS)
+            AT(scores[f], e) *= scale;
+#endif
+        HIDE(-INFINITE)
+        ROWS highest[FRAGS_DOWN];
+        EACH_ROW
+            AT(highest[i], s) = AT(peaks[i], s);
+        EACH_SUM(FRAGS_DOWN * FRAGS_ACROSS)
+            ROW_OF(highest[DOWN], e) = max(ROW_OF(highest[DOWN], e), AT(scores[f], e));
+        SUM rise = ZERO;
+        EACH_ROW
+            rise = max(rise, AT(highest[i], s) - AT(peaks[i], s));
+        if (TEAM_ANY(rise > slack)) {
+            ROWS factors[FRAGS_DOWN];
+            UNROLL for (int i = 0; i < FRAGS_DOWN; i++)
+                fold_rows(highest[i], true);
+            EACH_ROW {
+                AT(factors[i], s) = POWER((AT(peaks[i], s) - AT(highest[i], s)) * unit);
+                AT(totals[i], s) *= AT(factors[i], s);
+                AT(peaks[i], s) = AT(highest[i], s);
+            }
+            EACH_SUM(FRAGS_DOWN * RESULT_FRAGS)
+                AT(results[f], e) *= ROW_OF(factors[f / RESULT_FRAGS], e);
+        }
+        // Subtracting first leaves a huge peak's own weight exact.
+        EACH_SUM(FRAGS_DOWN * FRAGS_ACROSS) {
+            AT(scores[f], e) = POWER((AT(scores[f], e) - ROW_OF(peaks[DOWN], e)) * unit);
+            ROW_OF(totals[DOWN], e) += AT(scores[f], e);
+        }
+#endif
+
+#if HOLDS_WEIGHTS
+        LEFT weights[FRAGS_DOWN * WEIGHT_STEPS];
+        HOLD(weights, scores, FRAGS_DOWN * FRAGS_ACROSS)
+#else
+        Tile weights = {WEIGHTS_START, TILE_ROWS, OTHERS / CHUNK_VALUES, false};
+        UNROLL for (int f = 0; f < FRAGS_DOWN * FRAGS_ACROSS; f++)
+            store_as_left(weights, row_of_fragment(DOWN), column_of_fragment(rem(f, FRAGS_ACROSS)), scores[f]);
+#endif
+        PANELS(WEIGHT_STEPS / APPLIED_STEPS, LAND_APPLIED, FETCH_2, FETCH_0, at + OTHERS, APPLY, results, RESULT_FRAGS)
+    }
+
+#if BACKWARD
+    EACH_SUM(FRAGS_DOWN * RESULT_FRAGS)
+        AT(results[f], e) *= SLICES1 != 0 ? scale : ONE;
+#else
+    UNROLL for (int i = 0; i < FRAGS_DOWN; i++)
+        fold_rows(totals[i], false);
+    ROWS shares[FRAGS_DOWN];
+    EACH_ROW
+        AT(shares[i], s) = AT(totals[i], s) == ZERO ? ZERO : ONE / AT(totals[i], s);
+    EACH_SUM(FRAGS_DOWN * RESULT_FRAGS)
+        AT(results[f], e) *= ROW_OF(shares[f / RESULT_FRAGS], e);
+    if (params.statistics != 0ul) {
+        uint64_t first_line = (sequence * params.parts + part) * uint(params.own_rows);
+        FIND_PLACES
+        EACH_SUM(FRAGS_DOWN) {
+            int row = top + row_of_fragment(f) + ROW_AT(e);
+            SUM peak = ROW_OF(peaks[f], e) * (SCALES_FIRST != 0 ? ONE : scale);
+            if (column_of_fragment(0) + COLUMN_AT(e) == 0 && row < params.own_rows)
+                store_sum(params.statistics, first_line + uint(row), peak + log(ROW_OF(totals[f], e)));
+        }
+    }
+#endif
+
+    // Parts write their sums as they are, each below the one before.
+    Matrix to = MATRIX(OF_RESULT, false, params.own_rows, params.result_columns);
+    to.base += gpu_address(int64_t(part) * to.rows * to.row_step);
+    EACH_RUN(results, RESULT_FRAGS,
+             if (top + row < to.rows && column < to.columns) {
+                 if (AS_SUMS)
+                     store_u32x4(address_in(to, top + row, column), 0ul, run);
+                 else
+                     store_run(to, IS_ALIGNED, top + row, column, encoded(run));
+             })
+}

@@ -1,0 +1,325 @@
+/* Who computes a product, and for Tandem's own kernels with which tiles and in how many parts. */
+#include "gemm/problem.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define WORKSPACE_GRAIN 256
+/* No sum of this many products of bytes overflows an i32. */
+#define DEEPEST_IN_I32 32768
+/* An operand that is read value by value, or decoded, is repacked if the other has so many lines.
+ */
+#define REPACKING_LINES 256
+#define LEAST_REPACKED_VALUES 65536
+#define MOST_SUM_WORDS 128 /* In one thread's registers. */
+#define LEAST_PART_STAGES 4
+
+/* Times are in the clock cycles of one core, as the shapes' speeds are multiplications in each. */
+#define GROUP_CYCLES 2000
+#define LAUNCH_CYCLES 5000
+#define CORE_BYTES_PER_CYCLE 12
+
+static uint64_t take_workspace(gemm_choice *choice, int64_t batches, int64_t lines, int64_t pitch)
+{
+    uint64_t at = round_up(choice->workspace_bytes, WORKSPACE_GRAIN), size = (uint64_t)batches;
+    bool fits = multiply_within_int64(&size, (uint64_t)lines) &&
+                multiply_within_int64(&size, (uint64_t)pitch);
+    choice->workspace_bytes = fits ? MIN(at + size, INT64_MAX) : INT64_MAX;
+    return at;
+}
+
+static int64_t sums_pitch(const gemm_problem *problem)
+{
+    return 16 * (int64_t)ceil_div((uint64_t)problem->n, (uint64_t)run_length(problem->stored));
+}
+
+int64_t repacked_pitch(const gemm_problem *problem, const gemm_choice *choice)
+{
+    int bits = values_of[choice->decodes_first ? choice->units.type : problem->stored].bits;
+    return (int64_t)round_up((uint64_t)problem->k, (uint64_t)choice->units.chunk_values) * bits / 8;
+}
+
+gemm_problem gemm_sums_problem(const gemm_problem *problem, gpu_location at)
+{
+    gemm_problem plain = {problem->stored, values_of[problem->stored].sum, problem->batch,
+                          problem->m,      problem->n,                     problem->k,
+                          .alpha = 1};
+    int64_t pitch = sums_pitch(problem);
+    plain.of[OF_A] = problem->of[OF_A];
+    plain.of[OF_B] = problem->of[OF_B];
+    plain.of[OF_D] = (gemm_matrix){at, {problem->m * pitch, pitch, value_bytes(plain.result)}};
+    return plain;
+}
+
+static bool runs_across(const gemm_problem *problem, int which)
+{
+    const int64_t *steps = problem->of[which].steps;
+    if (values_of[problem->stored].bits < 8)
+        return which == OF_B && problem->b_is_packed_by_n;
+    return steps[ROW_STEP] && magnitude(steps[ROW_STEP]) < magnitude(steps[COLUMN_STEP]);
+}
+
+static operand_access access_of(const gemm_problem *problem, int which, const tile_units *units,
+                                bool is_transposed)
+{
+    const gemm_matrix *matrix = &problem->of[which];
+    int bits = values_of[problem->stored].bits;
+    if (bits < 8 && runs_across(problem, which) != is_transposed)
+        return BY_VALUE_PACKED_DOWN;
+    int64_t inner = matrix->steps[is_transposed ? ROW_STEP : COLUMN_STEP];
+    int64_t outer = matrix->steps[is_transposed ? COLUMN_STEP : ROW_STEP];
+    int64_t length = is_transposed ? operand_lines(problem, which) : problem->k;
+    uint64_t offsets = matrix->at.offset | (uint64_t)outer | (uint64_t)matrix->steps[BATCH_STEP];
+    bool is_whole = inner == value_bytes(problem->stored) && length % units->chunk_values == 0 &&
+                    offsets % (uint64_t)(units->chunk_values * bits / 8) == 0;
+    return is_whole ? BY_CHUNK : BY_VALUE;
+}
+
+/* What the candidates are chosen for. */
+typedef struct search {
+    const gpu_device *device;
+    const gemm_problem *problems;
+    size_t count;
+    bool may_repack, may_split; /* For speed. */
+    bool takes_workspace;
+} search;
+
+static operand_route route_of(const search *task, int which, const tile_units *units, int lines)
+{
+    const gemm_problem *first = task->problems;
+    bool is_across = runs_across(first, which);
+    operand_route route = {.is_transposed =
+                               is_across && units->transposes &&
+                               lines % (units->chunk_values * units->engine->row_grain) == 0};
+    for (size_t i = 0; i < task->count; i++)
+        route.access = MAX(route.access, access_of(&first[i], which, units, route.is_transposed));
+    bool is_reused = operand_lines(first, OF_A + OF_B - which) >= REPACKING_LINES;
+    bool is_awkward = is_across != route.is_transposed || first->stored == VALUE_BIT;
+    route.is_repacked = task->may_repack && route.access != BY_CHUNK && (is_reused || is_awkward) &&
+                        operand_lines(first, which) * first->k >= LEAST_REPACKED_VALUES;
+    return route;
+}
+
+static bool choose_routes(const search *task, gemm_choice *choice)
+{
+    const gemm_problem *problem = task->problems;
+    const tile_units *units = &choice->units;
+    /* Only repacking tells the bits past the end from those that are zero. */
+    bool must_decode = problem->stored == VALUE_BIT && !is_portable(units);
+    bool may_decode = !is_portable(units) && problem->stored != units->type && task->may_repack;
+    choice->decodes_first =
+        must_decode || (may_decode && MIN(problem->m, problem->n) >= REPACKING_LINES);
+    const int lines[] = {tile_rows(units, &choice->shape.tile),
+                         tile_columns(units, &choice->shape.tile)};
+    for (int which = OF_A; which <= OF_B; which++) {
+        operand_route *route = &choice->routes[which];
+        *route = route_of(task, which, units, lines[which]);
+        if (route->is_repacked || choice->decodes_first) {
+            *route = (operand_route){.is_repacked = true,
+                                     .repacks_by_rows = runs_across(problem, which),
+                                     .repacking_access = access_of(problem, which, units, false)};
+            choice->repacked_at[which] =
+                take_workspace(choice, operand_batches(problem, which),
+                               operand_lines(problem, which), repacked_pitch(problem, choice));
+        }
+    }
+    return task->takes_workspace || !must_decode;
+}
+
+static bool lay_out_pool(const gpu_device *device, gemm_choice *choice)
+{
+    const tile_units *units = &choice->units;
+    const tile_shape *tile = &choice->shape.tile;
+    const int lines[] = {tile_rows(units, tile), tile_columns(units, tile)};
+    int depth = choice->shape.steps * units->k, sizes[2];
+    for (int which = OF_A; which <= OF_B; which++)
+        sizes[which] = choice->routes[which].is_transposed
+                           ? tile_chunks(units, depth, lines[which] / units->chunk_values)
+                           : tile_chunks(units, lines[which], depth / units->chunk_values);
+    choice->b_start = sizes[OF_A];
+    choice->stage_chunks = sizes[OF_A] + sizes[OF_B];
+    choice->pool_chunks = tile->stages * choice->stage_chunks;
+    choice->piece_frags = choose_piece(units, tile, tile->frags_across, &choice->pool_chunks);
+    int sum_words = lines[0] * lines[1] / tile_threads(units, tile) * 4 / run_length(units->type);
+    return choice->piece_frags && sum_words <= MOST_SUM_WORDS &&
+           tile_fits(device, units, tile, choice->pool_chunks);
+}
+
+/* The most of k that one group may sum. */
+static int64_t deepest_part(const gpu_device *device, const gemm_choice *choice)
+{
+    const tile_units *units = &choice->units;
+    const tile_shape *tile = &choice->shape.tile;
+    int depth = choice->shape.steps * units->k, inner_turns = choice->shape.steps + 1;
+    if (choice->routes[OF_A].access != BY_CHUNK || choice->routes[OF_B].access != BY_CHUNK)
+        inner_turns += 2 * (tile_rows(units, tile) + tile_columns(units, tile)) * depth /
+                       tile_threads(units, tile);
+    int64_t most = MIN(most_turns(device, inner_turns) * depth, INT32_MAX / depth * depth);
+    bool may_overflow = values_of[units->type].sum == VALUE_I32 && units->type != VALUE_BIT;
+    return may_overflow ? MIN(most, DEEPEST_IN_I32 / depth * depth) : most;
+}
+
+/* Gives the time that the choice would take, or infinity if it cannot serve. */
+static double choose_parts(const search *task, gemm_choice *choice)
+{
+    const gemm_problem *problem = task->problems;
+    const tile_shape *tile = &choice->shape.tile;
+    uint64_t rows = (uint64_t)tile_rows(&choice->units, tile), cores = task->device->cores;
+    uint64_t columns = (uint64_t)tile_columns(&choice->units, tile), k = 1;
+    uint64_t stage = (uint64_t)choice->shape.steps * (uint64_t)choice->units.k;
+    double tiles = 0;
+    for (const gemm_problem *each = problem; each < problem + task->count; each++) {
+        tiles += (double)each->batch * (double)ceil_div((uint64_t)each->m, rows) *
+                 (double)ceil_div((uint64_t)each->n, columns);
+        k = MAX(k, (uint64_t)each->k);
+    }
+    uint64_t parts = ceil_div(k, (uint64_t)deepest_part(task->device, choice));
+    if (parts > 1 && !task->takes_workspace)
+        return INFINITY;
+    uint64_t idle_share = (uint64_t)((double)(cores * (uint64_t)tile->resident) / MAX(tiles, 1));
+    if (task->may_split)
+        parts = MAX(parts, MIN(idle_share, k / (LEAST_PART_STAGES * stage)));
+    choice->part_depth = (int64_t)round_up(ceil_div(k, parts), stage);
+    parts = ceil_div(k, (uint64_t)choice->part_depth);
+
+    /* A core that has only a few of its groups is not at full speed. */
+    double rounds = fmax(ceil(tiles * (double)parts / (double)cores), (tile->resident + 1) / 2.0);
+    double products = (double)(rows * columns) * (double)choice->part_depth;
+    double cycles = rounds * (products / choice->shape.speed + (double)GROUP_CYCLES / tile->resident);
+    if (parts == 1)
+        return cycles;
+    uint64_t before = choice->workspace_bytes;
+    choice->parts = (int64_t)parts;
+    choice->sums_at =
+        take_workspace(choice, problem->batch, choice->parts * problem->m, sums_pitch(problem));
+    return cycles + LAUNCH_CYCLES +
+           (double)(choice->workspace_bytes - before) / (double)(cores * CORE_BYTES_PER_CYCLE);
+}
+
+/* `least_workspace` is lowered to that of any candidate which needs more than is allowed. */
+static bool choose_shape(const search *task, const tile_units *all, int count,
+                         size_t most_workspace, gemm_choice *best, uint64_t *least_workspace)
+{
+    double least = INFINITY;
+    for (const tile_units *units = all; units < all + count; units++) {
+        for (const gemm_shape *shape = units->engine->gemm_shapes; shape->steps; shape++) {
+            gemm_choice choice = {
+                .provider = is_portable(units) ? GEMM_PROVIDER_PORTABLE : GEMM_PROVIDER_MATRIX,
+                .precision =
+                    values_of[units->type == VALUE_TF32 ? VALUE_TF32 : task->problems->stored]
+                        .precision,
+                .units = *units,
+                .shape = *shape};
+            if (!choose_routes(task, &choice) || !lay_out_pool(task->device, &choice))
+                continue;
+            double time = choose_parts(task, &choice);
+            if (choice.workspace_bytes > most_workspace) {
+                *least_workspace = MIN(*least_workspace, choice.workspace_bytes);
+            } else if (time < least) {
+                least = time;
+                *best = choice;
+            }
+        }
+    }
+    return isfinite(least);
+}
+
+static bool choose_within(search task, const tile_units *units, int count, size_t most_workspace,
+                          gemm_choice *choice, uint64_t *least_workspace)
+{
+    /* Workspace that is only for speed is given up one use at a time. */
+    for (int uses = task.takes_workspace ? 2 : 0; uses >= 0; uses--) {
+        task.may_split = uses > 0;
+        task.may_repack = uses > 1;
+        if (choose_shape(&task, units, count, most_workspace, choice, least_workspace))
+            return true;
+    }
+    return false;
+}
+
+static gpu_status choose_own(const search *task, const gemm_preference *preference,
+                             gemm_choice *choice)
+{
+    const gemm_problem *problem = task->problems;
+    gemm_provider wanted = preference->prefer_provider;
+    size_t most = preference->max_workspace_bytes;
+    uint64_t least = UINT64_MAX;
+    tile_units units[MAX_TILE_UNITS];
+    int count = list_matrix_units(task->device, problem->stored, preference, units);
+    /* Counting bits needs no decoding, which only a large product repays. */
+    bool counts_bits = problem->stored == VALUE_BIT && MIN(problem->m, problem->n) < REPACKING_LINES;
+    if ((wanted == GEMM_PROVIDER_MATRIX || (wanted == GEMM_PROVIDER_AUTO && !counts_bits)) &&
+        choose_within(*task, units, count, most, choice, &least))
+        return GPU_OK;
+    units[0] = portable_units(problem->stored);
+    if (wanted != GEMM_PROVIDER_MATRIX && choose_within(*task, units, 1, most, choice, &least))
+        return GPU_OK;
+    if (least != UINT64_MAX)
+        return gpu_fail(GPU_ERR_SCRATCH_LIMIT,
+                        "it needs %" PRIu64 " bytes of workspace, and max_workspace_bytes is %zu",
+                        least, most);
+    if (wanted == GEMM_PROVIDER_MATRIX)
+        return refuse_matrix_units(task->device, problem->stored);
+    return gpu_fail(GPU_ERR_UNSUPPORTED, "a group's K is more than %s sums in one launch; use "
+                                         "gpu_gemm() for it", task->device->info.name);
+}
+
+static gpu_status choose_vendor(gpu_device *device, const gemm_problem *problem,
+                                const gemm_preference *preference, gemm_choice *choice)
+{
+    const gemm_library *library = device->backend->gemm_library;
+    if (!library)
+        return gpu_fail(GPU_ERR_UNSUPPORTED,
+                        "cuBLAS does not run on %s; leave the provider to Tandem",
+                        device->info.backend);
+    bool as_tf32 = problem->stored == VALUE_F32 && preference->allow_tf32;
+    size_t most = preference->max_workspace_bytes;
+    *choice = (gemm_choice){.provider = GEMM_PROVIDER_CUBLAS,
+                            .precision = values_of[as_tf32 ? VALUE_TF32 : problem->stored].precision};
+    gpu_status status = library->choose(device, problem, as_tf32, most, &choice->vendor);
+    if (status == GPU_ERR_UNSUPPORTED) {
+        /* It may still do the sums, and leave the epilogue to a kernel of ours. */
+        choice->parts = 1;
+        choice->sums_at = take_workspace(choice, problem->batch, problem->m, sums_pitch(problem));
+        uint64_t used = round_up(choice->workspace_bytes, WORKSPACE_GRAIN);
+        gemm_problem plain = gemm_sums_problem(problem, (gpu_location){0});
+        if (used <= most)
+            status = library->choose(device, &plain, as_tf32, most - used, &choice->vendor);
+    }
+    if (status == GPU_OK && choice->vendor.workspace_bytes)
+        choice->vendor_at = take_workspace(choice, 1, 1, (int64_t)choice->vendor.workspace_bytes);
+    return status == GPU_ERR_UNAVAILABLE ? GPU_ERR_UNSUPPORTED : status;
+}
+
+gpu_status gemm_choose(gpu_device *device, const gemm_problem *problem,
+                       const gemm_preference *preference, gemm_choice *choice)
+{
+    const search task = {device, problem, 1, .takes_workspace = true};
+    gemm_provider wanted = preference->prefer_provider;
+    if (wanted == GEMM_PROVIDER_CUBLAS)
+        return choose_vendor(device, problem, preference, choice);
+    /* cuBLAS cannot be kept from the matrix units of a device that poses as having none. */
+    if (wanted != GEMM_PROVIDER_AUTO || !device->backend->gemm_library ||
+        (device->hidden_capabilities & GPU_CAP_MATRIX))
+        return choose_own(&task, preference, choice);
+    gpu_status status = choose_vendor(device, problem, preference, choice);
+    if (status == GPU_ERR_UNSUPPORTED)
+        return choose_own(&task, preference, choice);
+    /* The trip that many sums would make through memory costs more than cuBLAS gains. */
+    gemm_choice own;
+    if (status == GPU_OK && choice->parts && MIN(problem->m, problem->n) >= REPACKING_LINES &&
+        choose_own(&task, preference, &own) == GPU_OK && own.provider == GEMM_PROVIDER_MATRIX &&
+        values_of[problem->stored].bits <= 16)
+        *choice = own;
+    return status;
+}
+
+gpu_status gemm_choose_for_groups(const gpu_device *device, const gemm_problem *problems,
+                                  size_t count, const gemm_preference *preference,
+                                  gemm_choice *choice)
+{
+    if (preference->prefer_provider == GEMM_PROVIDER_CUBLAS)
+        return gpu_fail(GPU_ERR_UNSUPPORTED,
+                        "cuBLAS is no provider of grouped products; leave the provider to Tandem");
+    return choose_own(&(search){device, problems, count}, preference, choice);
+}

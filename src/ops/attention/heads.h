@@ -1,0 +1,27 @@
+/* What both kinds of attention ask of their tensors. */
+#ifndef TANDEM_OPS_ATTENTION_HEADS_H
+#define TANDEM_OPS_ATTENTION_HEADS_H
+
+#include "ops/moves.h"
+
+enum {
+    BATCH_AXIS,
+    HEAD_AXIS,
+    ROW_AXIS,
+    WIDTH_AXIS
+};
+
+/* Checks the three against each other, and gives a view of no memory with the output's shape. */
+gpu_status check_heads(const op_call *call, const gpu_tensor *query, const gpu_tensor *key,
+                       const gpu_tensor *value, gpu_tensor *output_model);
+
+/* That each gradient has its tensor's shape. */
+gpu_status check_gradients(const op_call *call, const gpu_tensor *const gradients[3],
+                           const gpu_tensor *const tensors[3]);
+
+static inline int64_t heads_per_key(const gpu_tensor *query, const gpu_tensor *key)
+{
+    return key->shape[HEAD_AXIS] ? query->shape[HEAD_AXIS] / key->shape[HEAD_AXIS] : 0;
+}
+
+#endif

@@ -1,0 +1,28 @@
+"""Which of many variations are quick tests. A software device takes a second to compile each."""
+
+import zlib
+
+import pytest
+
+import tandem
+
+
+def is_drawn(name, one_in, seed=""):
+    return zlib.crc32(f"{seed} {name}".encode()) % int(one_in) == 0
+
+
+def on_software():
+    return tandem.current_device().info.kind == "software"
+
+
+def sampled(variations, one_in):
+    """Parameters for pytest. A GPU runs them all, and a software device one in so many."""
+    names = ["-".join(map(str, each)) for each in variations]
+    return [
+        pytest.param(
+            *each,
+            id=name,
+            marks=pytest.mark.slow if on_software() and not is_drawn(name, one_in) else (),
+        )
+        for name, each in zip(names, variations, strict=True)
+    ]
