@@ -77,7 +77,11 @@ tile_units portable_units(value_type stored)
 int list_matrix_units(const gpu_device *device, value_type stored,
                       const gemm_preference *preference, tile_units units[MAX_TILE_UNITS])
 {
+    /* A CPU only imitates them, and takes ten times as long to compile for that. */
+    bool are_imitated = device->info.kind == GPU_DEVICE_SOFTWARE &&
+                        preference->prefer_provider != GEMM_PROVIDER_MATRIX;
     if (!device_has(device, GPU_CAP_MATRIX) || !device_has(device, GPU_CAP_SUBGROUPS) ||
+        are_imitated ||
         (stored == VALUE_F32 && !preference->allow_tf32))
         return 0;
     int listed = device->backend->list_matrix_units(device, values_of[stored].on_units, units);

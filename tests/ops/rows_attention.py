@@ -14,6 +14,8 @@ def attend(query, key, value, attn_mask=None, is_causal=False, scale=None, **pre
     if is_causal and attn_mask is not None:
         seen = torch.ones(query.shape[-2], key.shape[-2], dtype=torch.bool).tril()
         attn_mask, is_causal = attn_mask.where(seen, -inf), False
+    if scale is not None and scale < 0:  # PyTorch would scale the -inf of its mask too.
+        query, scale = -query, -scale
     return F.scaled_dot_product_attention(
         query, key, value, attn_mask, is_causal=is_causal, scale=scale, enable_gqa=True
     )

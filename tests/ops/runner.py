@@ -195,9 +195,12 @@ class Trial:
             tolerance = dataclasses.replace(
                 tolerance, units=tolerance.units + self.case.oracle_units
             )
-        if self.row.rounds_weights and type in ("f16", "bf16"):
-            tolerance = coarsened(tolerance, type, 1 / 32)
-        assert_matches(got, widened(wanted), tolerance, self.case.scale, what)
+        scale = self.case.scale
+        if self.row.rounds_weights and type in ("f16", "bf16") and wanted.numel():
+            # A row's elements share their weights, so its own size is that of their terms.
+            tolerance, size = coarsened(tolerance, type, 1 / 32), wanted.abs()
+            scale = size.mean(-1, keepdim=True).clamp(min=scale or typical(size))
+        assert_matches(got, widened(wanted), tolerance, scale, what)
 
     def _backward(self, result, wanted, args, kwargs):
         row = self.row

@@ -69,15 +69,22 @@ void store_sums(Tile tile, int row, int column, SUMS sums)
 }
 
 #ifdef FOLD_START
+// lavapipe's lanes run in step, and it takes a subgroup's barrier for one of the whole group.
+#if ON_CPU
+#define team_barrier subgroupMemoryBarrierShared
+#else
+#define team_barrier subgroupBarrier
+#endif
+
 #define CORNER_PITCH (FRAG_N / RUN)
 int corner() { return FOLD_START + int(gl_SubgroupID) * FRAG_M * CORNER_PITCH; }
 
 SUMS load_corner()
 {
     SUMS loaded;
-    subgroupBarrier();
+    team_barrier();
     coopMatLoad(loaded, pool, corner(), CORNER_PITCH, BY_ROW);
-    subgroupBarrier();
+    team_barrier();
     return loaded;
 }
 
@@ -98,7 +105,7 @@ SUMS find_places()
 void fold_rows(inout ROWS rows, bool by_maximum)
 {
     coopMatStore(rows, pool, corner(), CORNER_PITCH, BY_ROW);
-    subgroupBarrier();
+    team_barrier();
     for (int row = int(gl_SubgroupInvocationID); row < FRAG_M; row += SUBGROUP_LANES) {
         int first = corner() + row * CORNER_PITCH;
         vec4 folded = uintBitsToFloat(pool[first]);
@@ -122,9 +129,9 @@ void as_left_through_corner(out LEFT left, SUMS sums)
 {
     SUMS_OF(OPERAND) rounded = SUMS_OF(OPERAND)(sums);
     coopMatStore(rounded, pool, corner(), CORNER_PITCH, BY_ROW);
-    subgroupBarrier();
+    team_barrier();
     coopMatLoad(left, pool, corner(), CORNER_PITCH, BY_ROW);
-    subgroupBarrier();
+    team_barrier();
 }
 
 void compare_layouts()
