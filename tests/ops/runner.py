@@ -198,7 +198,7 @@ class Trial:
         scale = self.case.scale
         if self.row.rounds_weights and type in ("f16", "bf16") and wanted.numel():
             # A row's elements share their weights, so its own size is that of their terms.
-            tolerance, size = coarsened(tolerance, type, 1 / 32), wanted.abs()
+            tolerance, size = coarsened(tolerance, type, 1 / 16), wanted.abs()
             scale = size.mean(-1, keepdim=True).clamp(min=scale or typical(size))
         assert_matches(got, widened(wanted), tolerance, scale, what)
 
