@@ -32,7 +32,6 @@ const int OF_OWN0 = 0, OF_OWN1 = 1, OF_OTHER0 = 2, OF_OTHER1 = 3, OF_RESULT = 4;
 #define OTHER_SHARE SHARE_OF(OTHERS, SLICE_CHUNKS)
 #define OWN_SHARE (OWN_ROWS == IN_PANELS ? SHARE_OF(TILE_ROWS, SLICE_CHUNKS) : 0)
 #define APPLIED_SHARE SHARE_OF(APPLIED_ROWS, RESULT_COLUMNS / CHUNK_VALUES)
-#define MOST_SHARE (OTHER_SHARE + OWN_SHARE > APPLIED_SHARE ? OTHER_SHARE + OWN_SHARE : APPLIED_SHARE)
 
 // Fragments in registers need indices that the compiler knows.
 #if HOLDS_WEIGHTS || OWN_ROWS == IN_REGISTERS
@@ -45,35 +44,44 @@ const int OF_OWN0 = 0, OF_OWN1 = 1, OF_OTHER0 = 2, OF_OTHER1 = 3, OF_RESULT = 4;
     Tile of_other = {(stage) * PANEL_CHUNKS, OTHERS, SLICE_CHUNKS, false}; \
     Tile of_own = {(stage) * PANEL_CHUNKS + OWN_SLICE_START, TILE_ROWS, SLICE_CHUNKS, false}; \
     Tile applied = {(stage) * PANEL_CHUNKS, APPLIED_ROWS, RESULT_COLUMNS / CHUNK_VALUES, true};
-#define FETCH_SLICE(own, other, first, slice) \
-    FETCH(0, OTHER_SHARE, of_other, other, BY_CHUNK, first, (slice) * SLICE) \
-    FETCH(OTHER_SHARE, OWN_SHARE, of_own, own, BY_CHUNK, top, (slice) * SLICE)
-#define FETCH_0(first, slice) FETCH_SLICE(own0, other0, first, slice)
-#define FETCH_1(first, slice) FETCH_SLICE(own1, other1, first, slice)
-#define FETCH_2(first, slice) FETCH(0, APPLIED_SHARE, applied, other2, BY_CHUNK, (first) + (slice) * APPLIED_ROWS, 0)
-#define LAND_SLICE LAND(0, OTHER_SHARE, of_other) LAND(OTHER_SHARE, OWN_SHARE, of_own)
-#define LAND_APPLIED LAND(0, APPLIED_SHARE, applied)
+// `step` is FETCH or LAND. With two FETCHES each product has registers of its own.
+#define SLOT(product) (FETCHES > 1 ? (product) * (OTHER_SHARE + OWN_SHARE) : 0)
+#define SCORED(step, product, own, other, first, slice) \
+    step(SLOT(product), OTHER_SHARE, of_other, window_at(other, BY_CHUNK, first, (slice) * SLICE)) \
+    step(SLOT(product) + OTHER_SHARE, OWN_SHARE, of_own, window_at(own, BY_CHUNK, top, (slice) * SLICE))
+#define PANEL_0(step, first, slice) SCORED(step, 0, own0, other0, first, slice)
+#define PANEL_1(step, first, slice) SCORED(step, 1, own1, other1, first, slice)
+#define PANEL_2(step, first, slice) \
+    step(SLOT(SLICES1 != 0 ? 2 : 1), APPLIED_SHARE, applied, \
+         window_at(other2, BY_CHUNK, (first) + (slice) * APPLIED_ROWS, 0))
 
-#if STAGES == 1
-#define AWAIT_ROOM barrier();
-#else
-#define AWAIT_ROOM
-#endif
-// Units that run on are started first, and other units after the loads that they are to hide.
-#define PANELS(count, LAND_THIS, FETCH_THIS, FETCH_NEXT, next_first, multiplying, sums, across) \
+// Fetches the panel that comes next, of any product or else of the same one.
+#define FETCH_NEXT(count, THIS, NEXT, next_first) \
+    { \
+        PANEL_TILES(stage) \
+        if (slice + 1 < (count)) { \
+            THIS(FETCH, at, slice + 1) \
+        } else if (FETCHES > 1) { \
+            THIS(FETCH, at + OTHERS, 0) \
+        } else { \
+            NEXT(FETCH, next_first, 0) \
+        } \
+        END_FETCHES \
+    }
+// Registers are free for that once a panel has landed, and a stage once all have arrived. Units that
+// run on are started first.
+#define PANELS(count, THIS, NEXT, next_first, multiplying, sums, across) \
     EACH_SLICE(count) { \
         PANEL_TILES(stage) \
-        AWAIT_ROOM \
-        LAND_THIS \
-        ARRIVE(0) \
         stage = STAGES - 1 - stage; \
-        if (RUNS_ON != 0) { multiplying } \
-        { \
-            PANEL_TILES(stage) \
-            if (slice + 1 < (count)) { FETCH_THIS(at, slice + 1) } else { FETCH_NEXT(next_first, 0) } \
-            END_FETCHES \
-        } \
-        if (RUNS_ON == 0) { multiplying } \
+        if (STAGES == 1) \
+            barrier(); \
+        THIS(LAND, at, slice) \
+        if (COPIES_AHEAD == 0) FETCH_NEXT(count, THIS, NEXT, next_first) \
+        ARRIVE(0) \
+        if (COPIES_AHEAD > RUNS_ON) FETCH_NEXT(count, THIS, NEXT, next_first) \
+        multiplying \
+        if (RUNS_ON != 0) FETCH_NEXT(count, THIS, NEXT, next_first) \
         FINISH(sums, across, 0) \
     }
 
@@ -84,7 +92,7 @@ const int OF_OWN0 = 0, OF_OWN1 = 1, OF_OTHER0 = 2, OF_OTHER1 = 3, OF_RESULT = 4;
     LEFT kept[FRAGS_DOWN * (slices) * SLICE_STEPS]; \
     { \
         Tile whole = {0, TILE_ROWS, (slices) * SLICE_CHUNKS, false}; \
-        COPY_IN(SHARE_OF(TILE_ROWS, (slices) * SLICE_CHUNKS), whole, own, BY_CHUNK, top, 0) \
+        COPY_IN(SHARE_OF(TILE_ROWS, (slices) * SLICE_CHUNKS), whole, window_at(own, BY_CHUNK, top, 0)) \
         END_FETCHES \
         ARRIVE(0) \
         UNROLL for (int f = 0; f < FRAGS_DOWN * (slices) * SLICE_STEPS; f++) \
@@ -95,7 +103,7 @@ const int OF_OWN0 = 0, OF_OWN1 = 1, OF_OTHER0 = 2, OF_OTHER1 = 3, OF_RESULT = 4;
 #define SCORE(sums, kept, slices) MULTIPLY(sums, FRAGS_ACROSS, kept, slice * SLICE_STEPS, of_other, SLICE_STEPS)
 #define KEEP(kept, own, start, slices) \
     Tile kept = {start, TILE_ROWS, (slices) * SLICE_CHUNKS, false}; \
-    COPY_IN(SHARE_OF(TILE_ROWS, (slices) * SLICE_CHUNKS), kept, own, BY_CHUNK, top, 0)
+    COPY_IN(SHARE_OF(TILE_ROWS, (slices) * SLICE_CHUNKS), kept, window_at(own, BY_CHUNK, top, 0))
 #else
 #define SCORE(sums, kept, slices) MULTIPLY(sums, FRAGS_ACROSS, of_own, 0, of_other, SLICE_STEPS)
 #define KEEP(kept, own, start, slices)
@@ -126,24 +134,33 @@ const int OF_OWN0 = 0, OF_OWN1 = 1, OF_OTHER0 = 2, OF_OTHER1 = 3, OF_RESULT = 4;
 #define DOWN (f / FRAGS_ACROSS)
 #define OWN_AT (top + row_of_fragment(DOWN) + ROW_AT(e))
 #define OTHER_AT (at + column_of_fragment(rem(f, FRAGS_ACROSS)) + COLUMN_AT(e))
-// Only a tile at the end, or on the diagonal, has scores to hide.
-#if OWNS_KEYS
-#define IS_FUTURE(own, other) (IS_CAUSAL && (own) > (other))
-#define HAS_FUTURE IS_FUTURE(top + TILE_ROWS - 1, at)
-#else
-#define IS_FUTURE(own, other) (IS_CAUSAL && (other) > (own))
-#define HAS_FUTURE IS_FUTURE(top, at + OTHERS - 1)
-#endif
+// An own row sees the others from one to another. Only a tile at the end, or on the diagonal, has
+// scores to hide.
+#define FIRST_SEEN(own) (IS_CAUSAL && OWNS_KEYS != 0 ? own : 0)
+#define LAST_SEEN(own) (IS_CAUSAL && OWNS_KEYS == 0 ? min(own, end - 1) : end - 1)
 #define HIDE(value) \
-    if (at + OTHERS > end || HAS_FUTURE) { \
+    if (at < FIRST_SEEN(top + TILE_ROWS - 1) || at + OTHERS - 1 > LAST_SEEN(top)) { \
         FIND_PLACES \
-        EACH_SUM(FRAGS_DOWN * FRAGS_ACROSS) \
-            if (OTHER_AT >= end || IS_FUTURE(OWN_AT, OTHER_AT)) \
-                AT(scores[f], e) = value; \
+        EACH_SUM(FRAGS_DOWN * FRAGS_ACROSS) { \
+            int own = OWN_AT, other = OTHER_AT, lowest = FIRST_SEEN(own), highest = LAST_SEEN(own); \
+            SUM score = AT(scores[f], e); \
+            AT(scores[f], e) = min(other - lowest, highest - other) < 0 ? value : score; \
+        } \
     }
+#define SCALE_RESULTS(rows) \
+    UNROLL for (int f = 0; f < FRAGS_DOWN * RESULT_FRAGS; f++) \
+        scale_rows(results[f], rows[f / RESULT_FRAGS]);
 #define EACH_ROW \
     UNROLL for (int i = 0; i < FRAGS_DOWN; i++) \
         UNROLL for (int s = 0; s < ROW_LENGTH; s++)
+
+#ifndef scale_rows
+void scale_rows(INOUT(SUMS) sums, ROWS rows)
+{
+    UNROLL for (int e = 0; e < SUM_LENGTH; e++)
+        AT(sums, e) *= ROW_OF(rows, e);
+}
+#endif
 
 uvec4 encoded(uvec4 run)
 {
@@ -179,11 +196,17 @@ void main()
     uint64_t sequence = uint64_t(batch) * params.heads + head;
     SUM scale = SCALAR(params.scale), unit = SCALAR(params.unit);
 
-    uvec4 coming[MOST_SHARE];
+    uvec4 coming[SLOT(2) + OTHER_SHARE + OWN_SHARE + APPLIED_SHARE];
     int stage = 0;
-    {
+    if (first < end) {
         PANEL_TILES(0)
-        FETCH_0(first, 0)
+        PANEL_0(FETCH, first, 0)
+#if FETCHES > 1 && SLICES1
+        PANEL_1(FETCH, first, 0)
+#endif
+#if FETCHES > 1
+        PANEL_2(FETCH, first, 0)
+#endif
         END_FETCHES
     }
     SUMS results[FRAGS_DOWN * RESULT_FRAGS];
@@ -225,10 +248,10 @@ void main()
 #if SLICES1
         SUMS slopes[FRAGS_DOWN * FRAGS_ACROSS];
         CLEAR(slopes, FRAGS_ACROSS)
-        PANELS(SLICES0, LAND_SLICE, FETCH_0, FETCH_1, at, SCORE(scores, kept0, SLICES0), scores, FRAGS_ACROSS)
-        PANELS(SLICES1, LAND_SLICE, FETCH_1, FETCH_2, at, SCORE(slopes, kept1, SLICES1), slopes, FRAGS_ACROSS)
+        PANELS(SLICES0, PANEL_0, PANEL_1, at, SCORE(scores, kept0, SLICES0), scores, FRAGS_ACROSS)
+        PANELS(SLICES1, PANEL_1, PANEL_2, at, SCORE(slopes, kept1, SLICES1), slopes, FRAGS_ACROSS)
 #else
-        PANELS(SLICES0, LAND_SLICE, FETCH_0, FETCH_2, at, SCORE(scores, kept0, SLICES0), scores, FRAGS_ACROSS)
+        PANELS(SLICES0, PANEL_0, PANEL_2, at, SCORE(scores, kept0, SLICES0), scores, FRAGS_ACROSS)
 #endif
 
 #if BACKWARD
@@ -269,8 +292,7 @@ void main()
                 AT(totals[i], s) *= AT(factors[i], s);
                 AT(peaks[i], s) = AT(highest[i], s);
             }
-            EACH_SUM(FRAGS_DOWN * RESULT_FRAGS)
-                AT(results[f], e) *= ROW_OF(factors[f / RESULT_FRAGS], e);
+            SCALE_RESULTS(factors)
         }
         // Subtracting first leaves a huge peak's own weight exact.
         EACH_SUM(FRAGS_DOWN * FRAGS_ACROSS) {
@@ -287,7 +309,7 @@ void main()
         UNROLL for (int f = 0; f < FRAGS_DOWN * FRAGS_ACROSS; f++)
             store_as_left(weights, row_of_fragment(DOWN), column_of_fragment(rem(f, FRAGS_ACROSS)), scores[f]);
 #endif
-        PANELS(WEIGHT_STEPS / APPLIED_STEPS, LAND_APPLIED, FETCH_2, FETCH_0, at + OTHERS, APPLY, results, RESULT_FRAGS)
+        PANELS(WEIGHT_STEPS / APPLIED_STEPS, PANEL_2, PANEL_0, at + OTHERS, APPLY, results, RESULT_FRAGS)
     }
 
 #if BACKWARD
@@ -299,8 +321,7 @@ void main()
     ROWS shares[FRAGS_DOWN];
     EACH_ROW
         AT(shares[i], s) = AT(totals[i], s) == ZERO ? ZERO : ONE / AT(totals[i], s);
-    EACH_SUM(FRAGS_DOWN * RESULT_FRAGS)
-        AT(results[f], e) *= ROW_OF(shares[f / RESULT_FRAGS], e);
+    SCALE_RESULTS(shares)
     if (params.statistics != 0ul) {
         uint64_t first_line = (sequence * params.parts + part) * uint(params.own_rows);
         FIND_PLACES

@@ -3,7 +3,7 @@
 // As in src/gemm/kernels.h and kernels.c: the places and numbers of a problem, and its flags.
 const int OF_A = 0, OF_B = 1, OF_C = 2, OF_D = 3, OF_BIAS = 4, GEMM_PLACES = 5;
 const int BIAS_STEP = 12, SIZE_M = 13, SIZE_N = 14, SIZE_K = 15, FLAGS = 16, FIRST_TILE = 17, ENTRY_WORDS = 23;
-const uint ADDS_C = 1u, ADDS_BIAS = 2u, BIAS_IS_I32 = 4u, D_IS_ALIGNED = 8u;
+const uint ADDS_C = 1u, ADDS_BIAS = 2u, BIAS_IS_I32 = 4u;
 // EPILOGUE is a gemm_epilogue, and 0 only if there is no C either.
 #define RELU 2
 #define GELU 3
@@ -81,7 +81,7 @@ REAL finished(Epilogue how, int row, int column, REAL sum)
     uvec4 results = uvec4(0u); \
     UNROLL for (int i = 0; i < RUN; i++) \
         put_bits(results, i, RESULT_BITS, lone(ENCODED(how, row, (column) + i, totals[i]))); \
-    store_run(how.d, (how.flags & D_IS_ALIGNED) != 0u, row, column, results);
+    store_run(how.d, D_IS_ALIGNED != 0, row, column, results);
 #if !RESULT_i32
 #define ENCODED(how, row, column, total) encode_result(finished(how, row, column, REAL(total)))
 #elif SUMS_SIGNS

@@ -3,7 +3,11 @@
 
 #define TILE_COLUMNS (TEAMS_ACROSS * FRAGS_ACROSS * FRAG_N)
 #define TILE_DEPTH (STEPS * FRAG_K)
-#define AHEAD (STAGES > 1 ? STAGES - 1 - RUNS_ON : 1)
+#if COPIES_AHEAD
+#define AHEAD (STAGES - 1 - RUNS_ON)
+#else
+#define AHEAD FETCHES
+#endif
 
 #define ROWS_OF(is_transposed, lines) (is_transposed != 0 ? TILE_DEPTH : lines)
 #define CHUNKS_OF(is_transposed, lines) ((is_transposed != 0 ? lines : TILE_DEPTH) / CHUNK_VALUES)
@@ -14,20 +18,20 @@
                  CHUNKS_OF(A_TRANSPOSED, TILE_ROWS), A_TRANSPOSED != 0}; \
     Tile of_b = {(stage) * STAGE_CHUNKS + B_START, ROWS_OF(B_TRANSPOSED, TILE_COLUMNS), \
                  CHUNKS_OF(B_TRANSPOSED, TILE_COLUMNS), B_TRANSPOSED != 0};
-#define FETCH_STAGE(stage, depth) \
+#define A_WINDOW(depth) window_at(a, A_ACCESS, A_TRANSPOSED != 0 ? depth : top, A_TRANSPOSED != 0 ? top : depth)
+#define B_WINDOW(depth) window_at(b, B_ACCESS, B_TRANSPOSED != 0 ? depth : left, B_TRANSPOSED != 0 ? left : depth)
+// `step` is FETCH or LAND. Each turn that is on its way in registers has a slot of them.
+#define BOTH(step, stage, slot, depth) \
     { \
         STAGE_TILES(stage) \
-        FETCH(0, A_SHARE, of_a, a, A_ACCESS, A_TRANSPOSED != 0 ? depth : top, A_TRANSPOSED != 0 ? top : depth) \
-        FETCH(A_SHARE, B_SHARE, of_b, b, B_ACCESS, B_TRANSPOSED != 0 ? depth : left, \
-              B_TRANSPOSED != 0 ? left : depth) \
-        END_FETCHES \
+        step((slot) * (A_SHARE + B_SHARE), A_SHARE, of_a, A_WINDOW(depth)) \
+        step((slot) * (A_SHARE + B_SHARE) + A_SHARE, B_SHARE, of_b, B_WINDOW(depth)) \
     }
-#define LAND_STAGE(stage) \
-    { \
-        STAGE_TILES(stage) \
-        LAND(0, A_SHARE, of_a) \
-        LAND(A_SHARE, B_SHARE, of_b) \
-    }
+#define MULTIPLY_STAGE \
+    STAGE_TILES(stage) \
+    MULTIPLY(sums, FRAGS_ACROSS, of_a, 0, of_b, STEPS) \
+    FINISH(sums, FRAGS_ACROSS, 1) \
+    stage = stage == STAGES - 1 ? 0 : stage + 1;
 
 // Tiles are numbered down bands of so many rows, so that the groups at work share their operands.
 #define BAND 8u
@@ -64,27 +68,34 @@ void main()
     Matrix b = MATRIX(OF_B, batch, n, end);
 #endif
 
-    uvec4 coming[A_SHARE + B_SHARE];
-    UNROLL for (int stage = 0; stage < AHEAD; stage++) {
-        FETCH_STAGE(stage, first + stage * TILE_DEPTH)
-        LAND_STAGE(stage)
+    uvec4 coming[AHEAD * (A_SHARE + B_SHARE)];
+    UNROLL for (int slot = 0; slot < AHEAD; slot++) {
+        if (GROUPED == 0 || end > 0)
+            BOTH(FETCH, slot, slot, first + slot * TILE_DEPTH)
+        END_FETCHES
     }
     SUMS sums[FRAGS_DOWN * FRAGS_ACROSS];
     CLEAR(sums, FRAGS_ACROSS)
-    int current = 0, next = rem(AHEAD, STAGES);
+    int stage = 0;
+#if COPIES_AHEAD
     for (int depth = first; depth < end; depth += TILE_DEPTH) {
         ARRIVE(AHEAD - 1)
-        FETCH_STAGE(next, depth + AHEAD * TILE_DEPTH)
-        STAGE_TILES(current)
-        MULTIPLY(sums, FRAGS_ACROSS, of_a, 0, of_b, STEPS)
-        FINISH(sums, FRAGS_ACROSS, 1)
-#if STAGES == 1
-        barrier();
-#endif
-        LAND_STAGE(next)
-        current = current == STAGES - 1 ? 0 : current + 1;
-        next = next == STAGES - 1 ? 0 : next + 1;
+        BOTH(FETCH, stage + (stage < STAGES - AHEAD ? AHEAD : AHEAD - STAGES), 0, depth + AHEAD * TILE_DEPTH)
+        END_FETCHES
+        MULTIPLY_STAGE
     }
+#else
+    for (int depth = first; depth < end; depth += AHEAD * TILE_DEPTH) {
+        UNROLL for (int slot = 0; slot < AHEAD; slot++) {
+            if (STAGES == 1)
+                barrier();
+            BOTH(LAND, stage, slot, depth + slot * TILE_DEPTH)
+            BOTH(FETCH, stage, slot, depth + (slot + AHEAD) * TILE_DEPTH)
+            ARRIVE(0)
+            MULTIPLY_STAGE
+        }
+    }
+#endif
     FINISH(sums, FRAGS_ACROSS, 0)
 
 #if IN_PARTS

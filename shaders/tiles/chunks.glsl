@@ -119,19 +119,23 @@ uvec4 load_value(Matrix from, int access, int width, int row, int column)
 }
 
 #ifdef CHUNK_VALUES
+#define STORED_BYTES (CHUNK_VALUES * STORED_BITS / 8)
+
+// The rows of a matrix that is read by chunk are less than 2^31 bytes apart.
 gpu_address chunk_address(Matrix from, int row, int column)
 {
-    return from.base + gpu_address(row * from.row_step) + uint64_t(uint(column)) * STORED_BITS / 8ul;
+    gpu_address in_first_row = from.base + uint64_t(uint(column) / uint(CHUNK_VALUES)) * STORED_BYTES;
+    return in_first_row + gpu_address(int64_t(row) * int64_t(int(from.row_step)));
 }
 
-// A chunk's values as they are stored, with zeros outside the matrix.
+// A chunk's values as they are stored, with zeros after a row's last. A chunk outside the matrix,
+// which must not be empty, may be the nearest one inside: that is cheaper than not to load it.
 uvec4 load_chunk(Matrix from, int access, int row, int column)
 {
-    uvec4 stored = uvec4(0u);
-    if (row >= from.rows || column >= from.columns)
-        return stored;
+    row = min(row, from.rows - 1);
     if (access == BY_CHUNK)
-        return load_bits(chunk_address(from, row, column), CHUNK_VALUES * STORED_BITS);
+        return load_bits(chunk_address(from, row, min(column, from.columns - 1)), 8 * STORED_BYTES);
+    uvec4 stored = uvec4(0u);
 #if CHUNK_VALUES <= 16
     UNROLL_ON_GPU
 #endif

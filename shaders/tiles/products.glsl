@@ -38,39 +38,62 @@ bool has_turn(Tile tile, int turn)
     return (turn + 1) * int(GROUP_THREADS) <= tile.rows * tile.chunks || own_chunk(tile, turn).x < tile.rows;
 }
 
-uvec4 fetch_chunk(Tile tile, Matrix from, int access, int row, int column, int turn)
+// A place in a matrix, for a tile to start at.
+struct Window {
+    Matrix matrix;
+    int access, row, column;
+};
+
+Window window_at(Matrix matrix, int access, int row, int column)
+{
+    Window window = {matrix, access, row, column};
+    return window;
+}
+
+bool is_inside(Window from, int row, int chunk)
+{
+    return row < from.matrix.rows - from.row && chunk * CHUNK_VALUES < from.matrix.columns - from.column;
+}
+
+uvec4 fetch_chunk(Tile tile, Window from, int turn)
 {
     if (!has_turn(tile, turn))
         return uvec4(0u);
     ivec2 own = own_chunk(tile, turn);
-    row += own.x;
-    column += own.y * CHUNK_VALUES;
+    int row = from.row + own.x, column = from.column + own.y * CHUNK_VALUES;
 #if COPIES_AHEAD
-    start_copy(place(tile, own.x, own.y), chunk_address(from, row, column), row < from.rows && column < from.columns);
+    start_copy(place(tile, own.x, own.y), chunk_address(from.matrix, row, column), is_inside(from, own.x, own.y));
     return uvec4(0u);
 #else
-    return load_chunk(from, access, row, column);
+    return load_chunk(from.matrix, from.access, row, column);
 #endif
 }
 
-void land_chunk(Tile tile, uvec4 stored, int turn)
+void land_chunk(Tile tile, Window from, bool is_whole, uvec4 stored, int turn)
 {
 #if !COPIES_AHEAD
     ivec2 own = own_chunk(tile, turn);
+    uint kept = is_whole || is_inside(from, own.x, own.y) ? 1u : 0u;
     if (has_turn(tile, turn))
-        pool[place(tile, own.x, own.y)] = decode_chunk(stored);
+        pool[place(tile, own.x, own.y)] = decode_chunk(stored * kept);
 #endif
 }
 
 // A tile comes in three steps, between which other work may go on. FETCH starts its loads, into
-// `coming[first]` onwards; LAND stores them; and after ARRIVE the group sees it. END_FETCHES closes
-// a batch of fetches, and ARRIVE may leave the latest few batches on their way.
-#define FETCH(first, share, tile, from, access, row, column) \
+// `coming[first]` onwards; LAND stores them, and zeros for what is outside the matrix; and after
+// ARRIVE the group sees it. END_FETCHES closes a batch of fetches, and ARRIVE may leave the latest
+// few batches on their way.
+#define FETCH(first, share, tile, window) \
     UNROLL for (int turn = 0; turn < (share); turn++) \
-        coming[(first) + turn] = fetch_chunk(tile, from, access, row, column, turn);
-#define LAND(first, share, tile) \
-    UNROLL for (int turn = 0; turn < (share); turn++) \
-        land_chunk(tile, coming[(first) + turn], turn);
+        coming[(first) + turn] = fetch_chunk(tile, window, turn);
+#define LAND(first, share, tile, window) \
+    if (is_inside(window, tile.rows - 1, tile.chunks - 1)) { \
+        UNROLL for (int turn = 0; turn < (share); turn++) \
+            land_chunk(tile, window, true, coming[(first) + turn], turn); \
+    } else { \
+        UNROLL for (int turn = 0; turn < (share); turn++) \
+            land_chunk(tile, window, false, coming[(first) + turn], turn); \
+    }
 #if COPIES_AHEAD
 #define END_FETCHES end_copies();
 #define AWAIT_FETCHES(batches_left) await_copies(batches_left);
@@ -84,9 +107,9 @@ void land_chunk(Tile tile, uvec4 stored, int turn)
 #define ARRIVE(batches_left) AWAIT_FETCHES(batches_left) BEFORE_BARRIER barrier();
 
 // FETCH and LAND at once, for a tile that is brought in only once.
-#define COPY_IN(share, tile, from, access, row, column) \
+#define COPY_IN(share, tile, window) \
     UNROLL_ON_GPU for (int turn = 0; turn < (share); turn++) \
-        land_chunk(tile, fetch_chunk(tile, from, access, row, column, turn), turn);
+        land_chunk(tile, window, false, fetch_chunk(tile, window, turn), turn);
 
 // ---- Multiplying ----
 
@@ -126,6 +149,8 @@ void land_chunk(Tile tile, uvec4 stored, int turn)
 // tile. They pass through the pool, PIECE_FRAGS of each team at a time, so that neighbouring threads
 // get neighbouring runs whatever the engine, and `work` is compiled once.
 #define PIECE_COLUMNS (PIECE_FRAGS * TEAMS_ACROSS * FRAG_N)
+#define PIECE_SHARE SHARE_OF(TEAMS_DOWN * FRAG_M, PIECE_COLUMNS / RUN)
+#define RUNS_AT_ONCE (ON_CPU == 0 && PIECE_SHARE / 4 * 4 == PIECE_SHARE ? 4 : 1)
 #define EACH_RUN(sums, across, work) \
     AWAIT_FETCHES(0) \
     for (int piece = 0; piece < FRAGS_DOWN * (across) / PIECE_FRAGS; piece++) { \
@@ -135,13 +160,15 @@ void land_chunk(Tile tile, uvec4 stored, int turn)
             if (f / PIECE_FRAGS == piece) \
                 store_sums(spilled, row_of_fragment(0), column_of_fragment(rem(f, PIECE_FRAGS)), sums[f]); \
         barrier(); \
-        for (int turn = 0; turn < SHARE_OF(spilled.rows, spilled.chunks); turn++) { \
-            ivec2 own = own_chunk(spilled, turn); \
-            if (rem(spilled.rows * spilled.chunks, int(GROUP_THREADS)) != 0 && own.x >= spilled.rows) \
-                break; \
-            uvec4 run = pool[place(spilled, own.x, own.y)]; \
-            int row = piece / ((across) / PIECE_FRAGS) * spilled.rows + own.x; \
-            int column = rem(piece, (across) / PIECE_FRAGS) * PIECE_COLUMNS + own.y * RUN; \
-            work \
+        for (int turns = 0; turns < PIECE_SHARE; turns += RUNS_AT_ONCE) { \
+            UNROLL for (int turn = 0; turn < RUNS_AT_ONCE; turn++) { \
+                ivec2 own = own_chunk(spilled, turns + turn); \
+                int row = piece / ((across) / PIECE_FRAGS) * spilled.rows + own.x; \
+                int column = rem(piece, (across) / PIECE_FRAGS) * PIECE_COLUMNS + own.y * RUN; \
+                if (rem(spilled.rows * spilled.chunks, int(GROUP_THREADS)) == 0 || own.x < spilled.rows) { \
+                    uvec4 run = pool[place(spilled, own.x, own.y)]; \
+                    work \
+                } \
+            } \
         } \
     }

@@ -71,8 +71,18 @@ static operand_access access_of(const gemm_problem *problem, int which, const ti
     int64_t length = is_transposed ? operand_lines(problem, which) : problem->k;
     uint64_t offsets = matrix->at.offset | (uint64_t)outer | (uint64_t)matrix->steps[BATCH_STEP];
     bool is_whole = inner == value_bytes(problem->stored) && length % units->chunk_values == 0 &&
+                    magnitude(outer) <= INT32_MAX &&
                     offsets % (uint64_t)(units->chunk_values * bits / 8) == 0;
     return is_whole ? BY_CHUNK : BY_VALUE;
+}
+
+static bool has_aligned_runs(const gemm_problem *problem)
+{
+    const gemm_matrix *d = &problem->of[OF_D];
+    int run = run_length(problem->stored);
+    uint64_t offsets = d->at.offset | (uint64_t)(d->steps[BATCH_STEP] | d->steps[ROW_STEP]);
+    return d->steps[COLUMN_STEP] == value_bytes(problem->result) && problem->n % run == 0 &&
+           offsets % (uint64_t)(run * values_of[problem->result].bits / 8) == 0;
 }
 
 /* What the candidates are chosen for. */
@@ -123,7 +133,8 @@ static bool choose_routes(const search *task, gemm_choice *choice)
                                operand_lines(problem, which), repacked_pitch(problem, choice));
         }
     }
-    return task->takes_workspace || !must_decode;
+    bool repacks = choice->routes[OF_A].is_repacked || choice->routes[OF_B].is_repacked;
+    return !repacks || (task->takes_workspace && repacked_pitch(problem, choice) <= INT32_MAX);
 }
 
 static bool lay_out_pool(const gpu_device *device, gemm_choice *choice)
@@ -166,7 +177,7 @@ static double choose_parts(const search *task, gemm_choice *choice)
     const tile_shape *tile = &choice->shape.tile;
     uint64_t rows = (uint64_t)tile_rows(&choice->units, tile), cores = task->device->cores;
     uint64_t columns = (uint64_t)tile_columns(&choice->units, tile), k = 1;
-    uint64_t stage = (uint64_t)choice->shape.steps * (uint64_t)choice->units.k;
+    uint64_t stage = (uint64_t)choice->shape.steps * (uint64_t)(choice->units.k * tile->fetches);
     double tiles = 0;
     for (const gemm_problem *each = problem; each < problem + task->count; each++) {
         tiles += (double)each->batch * (double)ceil_div((uint64_t)each->m, rows) *
@@ -209,7 +220,10 @@ static bool choose_shape(const search *task, const tile_units *all, int count,
                     values_of[units->type == VALUE_TF32 ? VALUE_TF32 : task->problems->stored]
                         .precision,
                 .units = *units,
-                .shape = *shape};
+                .shape = *shape,
+                .d_is_aligned = true};
+            for (size_t i = 0; i < task->count; i++)
+                choice.d_is_aligned &= has_aligned_runs(&task->problems[i]);
             if (!choose_routes(task, &choice) || !lay_out_pool(task->device, &choice))
                 continue;
             double time = choose_parts(task, &choice);
@@ -275,7 +289,8 @@ static gpu_status choose_vendor(gpu_device *device, const gemm_problem *problem,
     bool as_tf32 = problem->stored == VALUE_F32 && preference->allow_tf32;
     size_t most = preference->max_workspace_bytes;
     *choice = (gemm_choice){.provider = GEMM_PROVIDER_CUBLAS,
-                            .precision = values_of[as_tf32 ? VALUE_TF32 : problem->stored].precision};
+                            .precision = values_of[as_tf32 ? VALUE_TF32 : problem->stored].precision,
+                            .d_is_aligned = has_aligned_runs(problem)};
     gpu_status status = library->choose(device, problem, as_tf32, most, &choice->vendor);
     if (status == GPU_ERR_UNSUPPORTED) {
         /* It may still do the sums, and leave the epilogue to a kernel of ours. */

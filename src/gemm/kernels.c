@@ -13,21 +13,11 @@ GPU_KERNEL_STRUCT(repack_params, gpu_address to, from; int64_t steps[3]; int32_t
 enum {
     ADDS_C = 1,
     ADDS_BIAS = 2,
-    BIAS_IS_I32 = 4,
-    D_IS_ALIGNED = 8
+    BIAS_IS_I32 = 4
 };
 
 extern const char results_text[], gemm_epilogue_text[], gemm_tiles_text[], gemm_finish_text[],
     gemm_repack_text[];
-
-static bool has_aligned_runs(const gemm_problem *problem)
-{
-    const gemm_matrix *d = &problem->of[OF_D];
-    int run = run_length(problem->stored);
-    uint64_t offsets = d->at.offset | (uint64_t)(d->steps[BATCH_STEP] | d->steps[ROW_STEP]);
-    return d->steps[COLUMN_STEP] == value_bytes(problem->result) && problem->n % run == 0 &&
-           offsets % (uint64_t)(run * values_of[problem->result].bits / 8) == 0;
-}
 
 void gemm_fill_numbers(const gemm_problem *problem, int64_t numbers[NUMBER_COUNT])
 {
@@ -38,8 +28,7 @@ void gemm_fill_numbers(const gemm_problem *problem, int64_t numbers[NUMBER_COUNT
     numbers[SIZE_N] = problem->n;
     numbers[SIZE_K] = problem->k;
     numbers[FLAGS] = (problem->adds_c ? ADDS_C : 0) | (problem->epilogue ? ADDS_BIAS : 0) |
-                     (problem->bias_is_i32 ? BIAS_IS_I32 : 0) |
-                     (has_aligned_runs(problem) ? D_IS_ALIGNED : 0);
+                     (problem->bias_is_i32 ? BIAS_IS_I32 : 0);
 }
 
 uint64_t gemm_tile_count(const gemm_problem *problem, const gemm_choice *choice)
@@ -57,6 +46,7 @@ static tile_form begin_form(const char *name, const gemm_problem *problem,
                       .result = only_sums ? values_of[problem->stored].sum : problem->result};
     int epilogue = only_sums ? GEMM_IDENTITY : MAX((int)problem->epilogue, problem->adds_c);
     form_set(&form, "EPILOGUE", epilogue);
+    form_set(&form, "D_IS_ALIGNED", only_sums || choice->d_is_aligned);
     form_set(&form, "SUMS_SIGNS",
              choice->precision == GEMM_PRECISION_BINARY && choice->decodes_first);
     const char *const math[] = {MATH_SOURCES};

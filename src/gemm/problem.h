@@ -72,6 +72,7 @@ typedef struct gemm_choice {
     /* The provider only writes sums, in so many parts of k, and a second kernel does the rest. With
      * 0 it does all. */
     int64_t parts;
+    bool d_is_aligned; /* Each run of results is one store. */
 
     tile_units units;
     gemm_shape shape;

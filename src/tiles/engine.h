@@ -55,6 +55,7 @@ typedef struct tile_shape {
     int teams_down, teams_across;
     int frags_down, frags_across; /* Of each team. */
     int stages;                   /* Of tiles in shared memory. */
+    int fetches;                  /* Tiles on their way in registers, where they pass through. */
     int resident;                 /* The groups that are to share a core. */
 } tile_shape;
 

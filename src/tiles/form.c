@@ -33,6 +33,7 @@ void form_use_units(tile_form *form, const tile_units *units, const tile_shape *
     form_set(form, "FRAGS_DOWN", shape->frags_down);
     form_set(form, "FRAGS_ACROSS", shape->frags_across);
     form_set(form, "STAGES", shape->stages);
+    form_set(form, "FETCHES", shape->fetches);
     form_set(form, "RUNS_ON", engine->runs_on);
     form_set(form, "COPIES_AHEAD",
              engine->copies_ahead && reads_chunks && form->stored == units->type);

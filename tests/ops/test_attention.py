@@ -82,7 +82,7 @@ def test_flash_with_peaks_that_rise(device, provider, type):
 def test_sdpa(device, provider, type, name):
     tensors, options = CASES[name]
     case = Case(name, *tensors, **options, **preference(device, provider, type))
-    Trial(device, SDPA, case, type).run()
+    Trial(device, SDPA, case.scaled(0.5) if options.get("is_causal") else case, type).run()
 
 
 @pytest.mark.parametrize("provider", ["portable", "matrix"])

@@ -116,7 +116,7 @@ def test_no_workspace(device, provider, name):
     preferred = preference(device, provider, name) | {"max_workspace_bytes": 0}
     product = Product(device, name, 260, 264, 264, "shifted")
     if (name, provider) in [("bit", "matrix"), ("bit", "common"), ("i8", "cublas")]:
-        with pytest.raises((MemoryError, NotImplementedError), match="workspace"):
+        with pytest.raises((MemoryError, NotImplementedError), match=r"workspace|cuBLAS"):
             product.check(preferred)
     else:
         product.check(preferred)

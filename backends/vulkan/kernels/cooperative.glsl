@@ -31,6 +31,7 @@ LARGE_SHARED(uvec4, pool, POOL_CHUNKS);
 #define ROW_LENGTH SUM_LENGTH
 #define ROW_OF AT
 #define TEAM_ANY subgroupAny
+#define scale_rows(sums, rows) sums = sums * rows
 
 int team_across() { return int(gl_SubgroupID % uint(TEAMS_ACROSS)); }
 int team_down() { return int(gl_SubgroupID / uint(TEAMS_ACROSS)); }
@@ -124,6 +125,7 @@ void fold_rows(inout ROWS rows, bool by_maximum)
 #if HOLDS_WEIGHTS
 // Whether each lane holds the same places of a left fragment as of one of sums, as on NVIDIA's.
 bool layouts_agree;
+#define EVEN_SHARE (FRAG_M * FRAG_N / SUBGROUP_LANES)
 
 void as_left_through_corner(out LEFT left, SUMS sums)
 {
@@ -139,8 +141,8 @@ void compare_layouts()
     FIND_PLACES
     LEFT of_left;
     as_left_through_corner(of_left, places);
-    bool agree = of_left.length() == SUM_LENGTH;
-    [[unroll]] for (int e = 0; e < min(of_left.length(), SUM_LENGTH); e++)
+    bool agree = of_left.length() == EVEN_SHARE && SUM_LENGTH == EVEN_SHARE;
+    [[unroll]] for (int e = 0; e < EVEN_SHARE; e++)
         agree = agree && float(of_left[e]) == places[e];
     layouts_agree = subgroupAll(agree);
 }
@@ -148,9 +150,11 @@ void compare_layouts()
 
 #define HOLD(lefts, sums, count) \
     if (layouts_agree) { \
-        [[unroll]] for (int f = 0; f < (count); f++) \
-            [[unroll]] for (int e = 0; e < min(lefts[0].length(), SUM_LENGTH); e++) \
+        [[unroll]] for (int f = 0; f < (count); f++) { \
+            lefts[f] = LEFT(0); \
+            [[unroll]] for (int e = 0; e < EVEN_SHARE; e++) \
                 lefts[f][e] = OPERAND(sums[f][e]); \
+        } \
     } else { \
         [[unroll]] for (int f = 0; f < (count); f++) \
             as_left_through_corner(lefts[f], sums[f]); \

@@ -12,7 +12,7 @@ extern const char attention_text[];
 
 static int64_t padded_width(const gpu_tensor *tensor)
 {
-    return (int64_t)round_up((uint64_t)tensor->shape[WIDTH_AXIS],
+    return (int64_t)round_up((uint64_t)MAX(tensor->shape[WIDTH_AXIS], 1),
                              PACK_BYTES / gpu_dtype_size(tensor->dtype));
 }
 
@@ -29,7 +29,10 @@ static gpu_status copy_padded(op_call *call, const gpu_tensor *tensor, gpu_tenso
 static gpu_status in_chunks(op_call *call, const gpu_tensor *tensor, gpu_tensor *ready)
 {
     *ready = *tensor;
-    return lies_in_packs(tensor) ? GPU_OK : copy_padded(call, tensor, ready);
+    uint64_t row_step = magnitude(tensor->strides[ROW_AXIS]);
+    bool is_ready = lies_in_packs(tensor) && tensor->shape[WIDTH_AXIS] > 0 &&
+                    (tensor->shape[ROW_AXIS] < 2 || row_step <= INT32_MAX / gpu_dtype_size(tensor->dtype));
+    return is_ready ? GPU_OK : copy_padded(call, tensor, ready);
 }
 
 /* Scratch for a pass's sums; and in `parts` the same as [B, heads, parts, own rows, columns]. */
@@ -84,14 +87,14 @@ static gpu_status stack_queries(op_call *call, const gpu_tensor *query, int64_t 
                                 gpu_tensor *ready)
 {
     int64_t rows = query->shape[ROW_AXIS];
-    bool is_even = stacked == 1 || rows == 1 ||
-                   query->strides[HEAD_AXIS] == rows * query->strides[ROW_AXIS];
-    GPU_TRY((is_even ? in_chunks : copy_padded)(call, query, ready));
+    gpu_tensor even = *query;
     if (rows == 1)
-        ready->strides[ROW_AXIS] = ready->strides[HEAD_AXIS];
-    *ready = view_slice(ready, HEAD_AXIS, 0, ready->shape[HEAD_AXIS] / stacked, stacked);
-    ready->shape[ROW_AXIS] *= stacked;
-    return GPU_OK;
+        even.strides[ROW_AXIS] = even.strides[HEAD_AXIS];
+    if (stacked > 1 && even.strides[HEAD_AXIS] != rows * even.strides[ROW_AXIS])
+        GPU_TRY(copy_padded(call, query, &even));
+    even = view_slice(&even, HEAD_AXIS, 0, even.shape[HEAD_AXIS] / stacked, stacked);
+    even.shape[ROW_AXIS] *= stacked;
+    return in_chunks(call, &even, ready);
 }
 
 static gpu_status check_workspace(const op_call *call, const gemm_preference *preference)

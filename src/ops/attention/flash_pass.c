@@ -31,7 +31,7 @@ extern const char results_text[], flash_text[];
 
 static int width_of(const flash_pass *pass, int which)
 {
-    return MAX((int)pass->other[which]->shape[WIDTH_AXIS], 1);
+    return (int)pass->other[which]->shape[WIDTH_AXIS];
 }
 
 /* Cuts the operands into about so many slices, and gives whether the pool then fits. */
