@@ -196,6 +196,11 @@ void store_u32x4(gpu_address base, uint64_t index, uvec4 v)
 TANDEM_DEFINE_FIXED(i32, int)
 TANDEM_DEFINE_FIXED(f32, float)
 TANDEM_DEFINE_FIXED_PAIR(f32x2, float2, vec2)
+uvec4 load_fixed_u32x4(gpu_address base, uint64_t index)
+{
+    uint4 words = __ldg(tandem_element<uint4>(base, index));
+    return uvec4(words.x, words.y, words.z, words.w);
+}
 
 uint f32_bits(float value) { return __float_as_uint(value); }
 float f32_from_bits(uint bits) { return __uint_as_float(bits); }

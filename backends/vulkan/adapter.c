@@ -17,6 +17,7 @@ const char *const vk_extension_names[EXTENSION_COUNT] = {
     [EXTENSION_SEMAPHORE_FD] = "VK_KHR_external_semaphore_fd",
     [EXTENSION_MAINTENANCE4] = "VK_KHR_maintenance4",
     [EXTENSION_MATRIX] = "VK_KHR_cooperative_matrix",
+    [EXTENSION_BFLOAT16] = "VK_KHR_shader_bfloat16",
     [EXTENSION_NVIDIA_CORES] = "VK_NV_shader_sm_builtins",
     [EXTENSION_AMD_CORES] = "VK_AMD_shader_core_properties",
 };

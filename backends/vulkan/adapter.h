@@ -3,6 +3,7 @@
 #define TANDEM_VULKAN_ADAPTER_H
 
 #include "core/error.h"
+#include "vulkan/bfloat16.h"
 
 #include <tandem/device.h>
 
@@ -52,6 +53,7 @@ typedef enum vk_extension {
     EXTENSION_MEMORY_FD,
     EXTENSION_SEMAPHORE_FD,
     EXTENSION_MATRIX,
+    EXTENSION_BFLOAT16,
     EXTENSION_ENABLED_COUNT, /* Those below are only asked about. */
     EXTENSION_MAINTENANCE4 = EXTENSION_ENABLED_COUNT,
     EXTENSION_NVIDIA_CORES,
@@ -81,10 +83,12 @@ typedef enum vk_feature {
     FEATURE_MEMORY_MODEL,
     FEATURE_MEMORY_MODEL_DEVICE_SCOPE, /* Atomics need it once the model is on. */
     FEATURE_MATRIX,
+    FEATURE_BFLOAT16,
+    FEATURE_BFLOAT16_MATRIX,
     FEATURE_COUNT
 } vk_feature;
 
-#define MATRIX_TYPE_COUNT 3
+#define MATRIX_TYPE_COUNT 4
 
 /* The structs' pNext members mean nothing. */
 typedef struct vk_adapter {
@@ -107,7 +111,7 @@ typedef struct vk_adapter {
     bool sparse_queue_is_spare; /* The family has one besides those that streams use. */
     uint32_t timestamp_bits;
     uint32_t cores; /* 0 if the driver does not say. */
-    /* M, N and K of its cooperative matrices of f16, i8 and u8; zeros if it has none. */
+    /* M, N and K of its cooperative matrices of f16, bf16, i8 and u8; zeros if it has none. */
     uint32_t matrix_sizes[MATRIX_TYPE_COUNT][3];
 } vk_adapter;
 
@@ -128,6 +132,7 @@ const vk_adapter *vk_adapter_at(size_t index);
 
 gpu_status vk_read_matrix_sizes(vk_adapter *adapter);
 bool vk_has_matrices(const vk_adapter *adapter);
+bool vk_has_bf16_matrices(const vk_adapter *adapter);
 
 /* Those to enable; returns their count. */
 uint32_t vk_list_extensions(const vk_adapter *adapter, const char *names[EXTENSION_ENABLED_COUNT]);
@@ -148,6 +153,7 @@ typedef struct vk_feature_chain {
     VkPhysicalDeviceSubgroupSizeControlFeatures subgroups;
     VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics;
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices;
+    VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloat16;
 } vk_feature_chain;
 
 /* Chains those that the adapter knows, with nothing set. */

@@ -49,6 +49,9 @@ static const struct {
     [FEATURE_MEMORY_MODEL_DEVICE_SCOPE] = IN_1(2, vulkanMemoryModelDeviceScope, VULKAN_MEMORY_MODEL,
                                                VulkanMemoryModel),
     [FEATURE_MATRIX] = IN_EXTENSION(KHR, cooperativeMatrix, COOPERATIVE_MATRIX, CooperativeMatrix),
+    [FEATURE_BFLOAT16] = IN_EXTENSION(KHR, shaderBFloat16Type, SHADER_BFLOAT16, ShaderBfloat16),
+    [FEATURE_BFLOAT16_MATRIX] = IN_EXTENSION(KHR, shaderBFloat16CooperativeMatrix, SHADER_BFLOAT16,
+                                             ShaderBfloat16),
 };
 /* clang-format on */
 
@@ -98,6 +101,9 @@ void vk_link_features(const vk_adapter *adapter, vk_feature_chain *chain)
     if (adapter->has[EXTENSION_MATRIX])
         vk_chain(chain, &chain->matrices,
                  VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR);
+    if (adapter->has[EXTENSION_BFLOAT16])
+        vk_chain(chain, &chain->bfloat16,
+                 VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR);
 }
 
 void vk_read_features(const void *chain, bool can[FEATURE_COUNT])

@@ -44,6 +44,9 @@ static bool allows(const gpu_device *owner, uint32_t capability)
         return adapter->can[FEATURE_MEMORY_MODEL];
     case SPIRV_COOPERATIVE_MATRIX:
         return device_has(owner, GPU_CAP_MATRIX);
+    case SPIRV_BFLOAT16:
+    case SPIRV_BFLOAT16_MATRIX:
+        return device_has(owner, GPU_CAP_MATRIX) && vk_has_bf16_matrices(adapter);
     case SPIRV_PRESERVE_SPECIALS:
         return adapter->properties12.shaderSignedZeroInfNanPreserveFloat32;
     default:
@@ -206,14 +209,15 @@ static gpu_status build_kernel(gpu_kernel *kernel, const kernel_code *code, buil
         return create_pipeline(kernel, &made->spirv, entry, made);
 
     const VkPhysicalDeviceVulkan12Properties *offers = &vk_device_of(kernel)->adapter.properties12;
-    bool strict = !code->relaxed_math;
+    bool strict = !code->relaxed_math, has_bf16 = declares(&facts, SPIRV_BFLOAT16);
     spirv_strictness wanted = {
         .order = strict,
         .specials_f32 = strict && offers->shaderSignedZeroInfNanPreserveFloat32,
         .specials_f64 = strict && offers->shaderSignedZeroInfNanPreserveFloat64 &&
                         declares(&facts, SPIRV_FLOAT64),
-        .exact_f16 = declares(&facts, SPIRV_FLOAT16) &&
+        .exact_f16 = declares(&facts, SPIRV_FLOAT16) && !has_bf16 &&
                      converts_f16_exactly(&vk_device_of(kernel)->adapter),
+        .halves_are_bf16 = has_bf16,
     };
     GPU_TRY(spirv_make_strict(&made->spirv, wanted, &made->strict));
     return create_pipeline(kernel, &made->strict, entry, made);

@@ -8,13 +8,12 @@
 extern const char cooperative_text[];
 
 static const gemm_shape gemm_shapes[] = {
-    {{2, 4, 4, 4, 1, 1, 1}, 2, 800},
-    {{2, 2, 4, 4, 1, 1, 2}, 4, 750},
-    {{2, 2, 2, 2, 1, 1, 4}, 2, 400},
-    {{1, 4, 2, 1, 1, 1, 4}, 8, 300},
-    {{1, 4, 1, 1, 1, 1, 4}, 8, 160},
-    {{4, 1, 1, 1, 1, 1, 4}, 8, 159},
-    {{1, 2, 1, 1, 1, 1, 8}, 2, 80},
+    {{2, 2, 4, 4, 1, 2, 2}, 2, 680, true},
+    {{2, 2, 4, 4, 1, 1, 2}, 2, 600},
+    {{2, 2, 2, 2, 1, 1, 3}, 4, 350},
+    {{1, 4, 2, 2, 1, 2, 2}, 4, 200},
+    {{1, 4, 1, 1, 1, 2, 4}, 4, 110},
+    {{4, 1, 1, 1, 1, 2, 4}, 4, 109},
     {{0}},
 };
 
@@ -22,7 +21,7 @@ static const flash_shape flash_shapes[] = {
     {{8, 1, 1, 4, 2, 1, 1}, IN_REGISTERS, 128, 0},
     {{4, 1, 1, 2, 2, 1, 2}, IN_REGISTERS, 256, 128},
     {{4, 1, 1, 2, 1, 1, 2}, IN_PANELS, 256, 256},
-    {{2, 1, 1, 2, 1, 1, 8}, IN_REGISTERS, 256, 0},
+    {{1, 1, 1, 1, 1, 2, 8}, IN_REGISTERS, 256, 0},
     {{0}},
 };
 
@@ -51,6 +50,7 @@ static const struct {
     VkComponentTypeKHR operand, sum;
 } types[MATRIX_TYPE_COUNT] = {
     {VALUE_F16, VK_COMPONENT_TYPE_FLOAT16_KHR, VK_COMPONENT_TYPE_FLOAT32_KHR},
+    {VALUE_BF16, VK_COMPONENT_TYPE_BFLOAT16_KHR, VK_COMPONENT_TYPE_FLOAT32_KHR},
     {VALUE_I8, VK_COMPONENT_TYPE_SINT8_KHR, VK_COMPONENT_TYPE_SINT32_KHR},
     {VALUE_U8, VK_COMPONENT_TYPE_UINT8_KHR, VK_COMPONENT_TYPE_UINT32_KHR},
 };
@@ -112,13 +112,20 @@ bool vk_has_matrices(const vk_adapter *adapter)
     return works && adapter->has[EXTENSION_MATRIX] && adapter->matrix_sizes[0][0];
 }
 
+bool vk_has_bf16_matrices(const vk_adapter *adapter)
+{
+    return adapter->has[EXTENSION_BFLOAT16] && adapter->can[FEATURE_BFLOAT16] &&
+           adapter->can[FEATURE_BFLOAT16_MATRIX];
+}
+
 int vk_list_matrix_units(const gpu_device *device, int type, tile_units *units)
 {
     const vk_adapter *adapter = &((const vk_device *)device->impl)->adapter;
     int index = 0, count = 0;
     while (index < MATRIX_TYPE_COUNT && (int)types[index].type != type)
         index++;
-    if (index == MATRIX_TYPE_COUNT || !adapter->matrix_sizes[index][0])
+    if (index == MATRIX_TYPE_COUNT || !adapter->matrix_sizes[index][0] ||
+        (type == VALUE_BF16 && !vk_has_bf16_matrices(adapter)))
         return 0;
     const uint32_t *size = adapter->matrix_sizes[index];
     tile_units each = {.engine = &holding_engine,

@@ -24,6 +24,8 @@ typedef enum spirv_capability {
     SPIRV_PRESERVE_SUBNORMALS = 4464,
     SPIRV_PRESERVE_SPECIALS = 4466,
     SPIRV_ROUND_TO_EVEN = 4467,
+    SPIRV_BFLOAT16 = 5116,
+    SPIRV_BFLOAT16_MATRIX = 5118,
     SPIRV_MEMORY_MODEL = 5345,
     SPIRV_BUFFER_ADDRESSES = 5347,
     SPIRV_COOPERATIVE_MATRIX = 6022,
@@ -48,6 +50,7 @@ typedef struct spirv_strictness {
     bool order;                      /* Operations are neither fused nor reordered. */
     bool specials_f32, specials_f64; /* NaN, infinity and the sign of zero are respected. */
     bool exact_f16;                  /* So are they in f16, with subnormals and ties to even. */
+    bool halves_are_bf16;            /* Its one 16-bit float is to be that type in place of f16. */
 } spirv_strictness;
 
 /* Copies an inspected module, adding those demands. */

@@ -47,13 +47,13 @@ const int OF_OWN0 = 0, OF_OWN1 = 1, OF_OTHER0 = 2, OF_OTHER1 = 3, OF_RESULT = 4;
 // `step` is FETCH or LAND. With two FETCHES each product has registers of its own.
 #define SLOT(product) (FETCHES > 1 ? (product) * (OTHER_SHARE + OWN_SHARE) : 0)
 #define SCORED(step, product, own, other, first, slice) \
-    step(SLOT(product), OTHER_SHARE, of_other, window_at(other, BY_CHUNK, first, (slice) * SLICE)) \
-    step(SLOT(product) + OTHER_SHARE, OWN_SHARE, of_own, window_at(own, BY_CHUNK, top, (slice) * SLICE))
+    step(SLOT(product), OTHER_SHARE, of_other, other, BY_CHUNK, first, (slice) * SLICE) \
+    step(SLOT(product) + OTHER_SHARE, OWN_SHARE, of_own, own, BY_CHUNK, top, (slice) * SLICE)
 #define PANEL_0(step, first, slice) SCORED(step, 0, own0, other0, first, slice)
 #define PANEL_1(step, first, slice) SCORED(step, 1, own1, other1, first, slice)
 #define PANEL_2(step, first, slice) \
     step(SLOT(SLICES1 != 0 ? 2 : 1), APPLIED_SHARE, applied, \
-         window_at(other2, BY_CHUNK, (first) + (slice) * APPLIED_ROWS, 0))
+         other2, BY_CHUNK, (first) + (slice) * APPLIED_ROWS, 0)
 
 // Fetches the panel that comes next, of any product or else of the same one.
 #define FETCH_NEXT(count, THIS, NEXT, next_first) \
@@ -68,8 +68,7 @@ const int OF_OWN0 = 0, OF_OWN1 = 1, OF_OTHER0 = 2, OF_OTHER1 = 3, OF_RESULT = 4;
         } \
         END_FETCHES \
     }
-// Registers are free for that once a panel has landed, and a stage once all have arrived. Units that
-// run on are started first.
+// Units that run on are started before that, and other units after.
 #define PANELS(count, THIS, NEXT, next_first, multiplying, sums, across) \
     EACH_SLICE(count) { \
         PANEL_TILES(stage) \
@@ -77,9 +76,8 @@ const int OF_OWN0 = 0, OF_OWN1 = 1, OF_OTHER0 = 2, OF_OTHER1 = 3, OF_RESULT = 4;
         if (STAGES == 1) \
             barrier(); \
         THIS(LAND, at, slice) \
-        if (COPIES_AHEAD == 0) FETCH_NEXT(count, THIS, NEXT, next_first) \
         ARRIVE(0) \
-        if (COPIES_AHEAD > RUNS_ON) FETCH_NEXT(count, THIS, NEXT, next_first) \
+        if (RUNS_ON == 0) FETCH_NEXT(count, THIS, NEXT, next_first) \
         multiplying \
         if (RUNS_ON != 0) FETCH_NEXT(count, THIS, NEXT, next_first) \
         FINISH(sums, across, 0) \
@@ -92,7 +90,7 @@ const int OF_OWN0 = 0, OF_OWN1 = 1, OF_OTHER0 = 2, OF_OTHER1 = 3, OF_RESULT = 4;
     LEFT kept[FRAGS_DOWN * (slices) * SLICE_STEPS]; \
     { \
         Tile whole = {0, TILE_ROWS, (slices) * SLICE_CHUNKS, false}; \
-        COPY_IN(SHARE_OF(TILE_ROWS, (slices) * SLICE_CHUNKS), whole, window_at(own, BY_CHUNK, top, 0)) \
+        COPY_IN(SHARE_OF(TILE_ROWS, (slices) * SLICE_CHUNKS), whole, own, top) \
         END_FETCHES \
         ARRIVE(0) \
         UNROLL for (int f = 0; f < FRAGS_DOWN * (slices) * SLICE_STEPS; f++) \
@@ -103,7 +101,7 @@ const int OF_OWN0 = 0, OF_OWN1 = 1, OF_OTHER0 = 2, OF_OTHER1 = 3, OF_RESULT = 4;
 #define SCORE(sums, kept, slices) MULTIPLY(sums, FRAGS_ACROSS, kept, slice * SLICE_STEPS, of_other, SLICE_STEPS)
 #define KEEP(kept, own, start, slices) \
     Tile kept = {start, TILE_ROWS, (slices) * SLICE_CHUNKS, false}; \
-    COPY_IN(SHARE_OF(TILE_ROWS, (slices) * SLICE_CHUNKS), kept, window_at(own, BY_CHUNK, top, 0))
+    COPY_IN(SHARE_OF(TILE_ROWS, (slices) * SLICE_CHUNKS), kept, own, top)
 #else
 #define SCORE(sums, kept, slices) MULTIPLY(sums, FRAGS_ACROSS, of_own, 0, of_other, SLICE_STEPS)
 #define KEEP(kept, own, start, slices)
@@ -154,7 +152,8 @@ const int OF_OWN0 = 0, OF_OWN1 = 1, OF_OTHER0 = 2, OF_OTHER1 = 3, OF_RESULT = 4;
     UNROLL for (int i = 0; i < FRAGS_DOWN; i++) \
         UNROLL for (int s = 0; s < ROW_LENGTH; s++)
 
-#ifndef scale_rows
+#ifndef SCALES_ALWAYS
+#define FILL_ROWS(rows, value) UNROLL for (int s = 0; s < ROW_LENGTH; s++) AT(rows, s) = value;
 void scale_rows(INOUT(SUMS) sums, ROWS rows)
 {
     UNROLL for (int e = 0; e < SUM_LENGTH; e++)
@@ -198,7 +197,7 @@ void main()
 
     uvec4 coming[SLOT(2) + OTHER_SHARE + OWN_SHARE + APPLIED_SHARE];
     int stage = 0;
-    if (first < end) {
+    {
         PANEL_TILES(0)
         PANEL_0(FETCH, first, 0)
 #if FETCHES > 1 && SLICES1
@@ -234,9 +233,9 @@ void main()
 #else
     // Weights are taken against a peak, which is some score of the row that no other is far above.
     ROWS peaks[FRAGS_DOWN], totals[FRAGS_DOWN];
-    EACH_ROW {
-        AT(peaks[i], s) = LOWEST;
-        AT(totals[i], s) = ZERO;
+    UNROLL for (int i = 0; i < FRAGS_DOWN; i++) {
+        FILL_ROWS(peaks[i], LOWEST)
+        FILL_ROWS(totals[i], ZERO)
     }
     // Raising the peaks costs as much as the weights do, so it waits until one would pass 2^8.
     SUM slack = SUM(8) / unit;
@@ -283,8 +282,10 @@ void main()
         SUM rise = ZERO;
         EACH_ROW
             rise = max(rise, AT(highest[i], s) - AT(peaks[i], s));
+        ROWS factors[FRAGS_DOWN];
+        UNROLL for (int i = 0; i < FRAGS_DOWN; i++)
+            FILL_ROWS(factors[i], ONE)
         if (TEAM_ANY(rise > slack)) {
-            ROWS factors[FRAGS_DOWN];
             UNROLL for (int i = 0; i < FRAGS_DOWN; i++)
                 fold_rows(highest[i], true);
             EACH_ROW {
@@ -292,8 +293,13 @@ void main()
                 AT(totals[i], s) *= AT(factors[i], s);
                 AT(peaks[i], s) = AT(highest[i], s);
             }
+#ifndef SCALES_ALWAYS
             SCALE_RESULTS(factors)
+#endif
         }
+#ifdef SCALES_ALWAYS
+        SCALE_RESULTS(factors)
+#endif
         // Subtracting first leaves a huge peak's own weight exact.
         EACH_SUM(FRAGS_DOWN * FRAGS_ACROSS) {
             AT(scores[f], e) = POWER((AT(scores[f], e) - ROW_OF(peaks[DOWN], e)) * unit);

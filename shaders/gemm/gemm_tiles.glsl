@@ -1,5 +1,5 @@
-// A group sums one part of the depth for one tile of D. Its operands' tiles pass through a ring of
-// STAGES, and are fetched AHEAD turns before their own. A is seen as [m, k] and B as [n, k].
+// A group sums one part of the depth for one tile of D. A is seen as [m, k] and B as [n, k]. Their
+// tiles are fetched AHEAD turns before their own, into a ring of STAGES or else into registers.
 
 #define TILE_COLUMNS (TEAMS_ACROSS * FRAGS_ACROSS * FRAG_N)
 #define TILE_DEPTH (STEPS * FRAG_K)
@@ -18,20 +18,39 @@
                  CHUNKS_OF(A_TRANSPOSED, TILE_ROWS), A_TRANSPOSED != 0}; \
     Tile of_b = {(stage) * STAGE_CHUNKS + B_START, ROWS_OF(B_TRANSPOSED, TILE_COLUMNS), \
                  CHUNKS_OF(B_TRANSPOSED, TILE_COLUMNS), B_TRANSPOSED != 0};
-#define A_WINDOW(depth) window_at(a, A_ACCESS, A_TRANSPOSED != 0 ? depth : top, A_TRANSPOSED != 0 ? top : depth)
-#define B_WINDOW(depth) window_at(b, B_ACCESS, B_TRANSPOSED != 0 ? depth : left, B_TRANSPOSED != 0 ? left : depth)
-// `step` is FETCH or LAND. Each turn that is on its way in registers has a slot of them.
+
+// Where the tile of a slot starts, in the round of turns that starts at `depth`. An operand that is
+// read unchecked gets its last round again in place of one past the end.
+#define DEPTH_OF(access, depth, slot) \
+    ((access == BY_CHUNK_INSIDE ? min(depth, end - AHEAD * TILE_DEPTH) : depth) + \
+     (slot) * (INTERLEAVES != 0 ? CHUNK_VALUES : TILE_DEPTH))
+#define ONE_OF(step, first, share, tile, matrix, access, line, depth) \
+    step(first, share, tile, matrix, access, tile.is_transposed ? depth : line, tile.is_transposed ? line : depth)
+// `step` is FETCH or LAND.
 #define BOTH(step, stage, slot, depth) \
     { \
         STAGE_TILES(stage) \
-        step((slot) * (A_SHARE + B_SHARE), A_SHARE, of_a, A_WINDOW(depth)) \
-        step((slot) * (A_SHARE + B_SHARE) + A_SHARE, B_SHARE, of_b, B_WINDOW(depth)) \
+        ONE_OF(step, (slot) * (A_SHARE + B_SHARE), A_SHARE, of_a, a, A_ACCESS, top, DEPTH_OF(A_ACCESS, depth, slot)) \
+        ONE_OF(step, (slot) * (A_SHARE + B_SHARE) + A_SHARE, B_SHARE, of_b, b, B_ACCESS, left, \
+               DEPTH_OF(B_ACCESS, depth, slot)) \
     }
 #define MULTIPLY_STAGE \
     STAGE_TILES(stage) \
     MULTIPLY(sums, FRAGS_ACROSS, of_a, 0, of_b, STEPS) \
     FINISH(sums, FRAGS_ACROSS, 1) \
     stage = stage == STAGES - 1 ? 0 : stage + 1;
+
+// For a loop that orders its own work: two steps' fragments are held, the even and the odd.
+#define LOAD_STEP(step) \
+    UNROLL for (int i = 0; i < FRAGS_DOWN; i++) \
+        load_left(lefts[((step) & 1) * FRAGS_DOWN + i], of_a, row_of_fragment(i), step); \
+    UNROLL for (int j = 0; j < FRAGS_ACROSS; j++) \
+        load_right(rights[((step) & 1) * FRAGS_ACROSS + j], of_b, column_of_fragment(j), step);
+#define MULTIPLY_COLUMNS(step, from, to) \
+    UNROLL for (int j = from; j < to; j++) \
+        UNROLL for (int i = 0; i < FRAGS_DOWN; i++) \
+            multiply(sums[i * FRAGS_ACROSS + j], lefts[((step) & 1) * FRAGS_DOWN + i], \
+                     rights[((step) & 1) * FRAGS_ACROSS + j]);
 
 // Tiles are numbered down bands of so many rows, so that the groups at work share their operands.
 #define BAND 8u
@@ -40,7 +59,7 @@ void main()
 {
     uint tile = group_id().x, part = group_id().y, batch = group_id().z;
 #if GROUPED
-    // The table has the last problem whose first tile is not past this one.
+    // Finds the last problem of the table whose first tile is not past this one.
     gpu_address entry = params.sums;
     for (uint count = params.parts; count > 1u; count -= count / 2u)
         if (uint(load_i64(entry, uint64_t(count / 2u) * ENTRY_WORDS + (GEMM_PLACES + FIRST_TILE))) <= tile)
@@ -51,7 +70,10 @@ void main()
     uint tiles_down = uint(m + TILE_ROWS - 1) / TILE_ROWS, tiles_across = uint(n + TILE_COLUMNS - 1) / TILE_COLUMNS;
     uint band = tile / (BAND * tiles_across), height = min(BAND, tiles_down - band * BAND);
     tile -= band * BAND * tiles_across;
-    int top = int(band * BAND + rem(tile, height)) * TILE_ROWS, left = int(tile / height) * TILE_COLUMNS;
+    int own_top = int(band * BAND + rem(tile, height)) * TILE_ROWS, own_left = int(tile / height) * TILE_COLUMNS;
+    // At the edge, an unchecked operand's tile moves back over its neighbour's.
+    int top = A_ACCESS == BY_CHUNK_INSIDE ? min(own_top, m - TILE_ROWS) : own_top;
+    int left = B_ACCESS == BY_CHUNK_INSIDE ? min(own_left, n - TILE_COLUMNS) : own_left;
     int first = int(part * params.part_depth), end = int(min(uint(first) + params.part_depth, uint(NUMBER(SIZE_K))));
 #if GROUPED
     end = SCALAR(params.alpha) == ZERO ? 0 : end;
@@ -70,8 +92,7 @@ void main()
 
     uvec4 coming[AHEAD * (A_SHARE + B_SHARE)];
     UNROLL for (int slot = 0; slot < AHEAD; slot++) {
-        if (GROUPED == 0 || end > 0)
-            BOTH(FETCH, slot, slot, first + slot * TILE_DEPTH)
+        BOTH(FETCH, slot, slot, first)
         END_FETCHES
     }
     SUMS sums[FRAGS_DOWN * FRAGS_ACROSS];
@@ -84,14 +105,38 @@ void main()
         END_FETCHES
         MULTIPLY_STAGE
     }
+#elif INTERLEAVES
+    // With room for one stage, a turn's last fragments are multiplied while the next turn lands.
+    LEFT lefts[2 * FRAGS_DOWN];
+    RIGHT rights[2 * FRAGS_ACROSS];
+    STAGE_TILES(0)
+    BOTH(LAND, 0, 0, first)
+    BOTH(FETCH, 0, 0, first + 2 * TILE_DEPTH)
+    barrier();
+    LOAD_STEP(0)
+    for (int depth = first; depth < end; depth += 2 * TILE_DEPTH) {
+        UNROLL for (int slot = 1; slot >= 0; slot--) {
+            UNROLL for (int step = 1; step < STEPS; step++) {
+                LOAD_STEP(step)
+                MULTIPLY_COLUMNS(step - 1, 0, FRAGS_ACROSS)
+            }
+            barrier();
+            BOTH(LAND, 0, slot, depth)
+            BOTH(FETCH, 0, slot, depth + (4 - 2 * slot) * TILE_DEPTH)
+            MULTIPLY_COLUMNS(STEPS - 1, 0, FRAGS_ACROSS - 1)
+            barrier();
+            LOAD_STEP(0)
+            MULTIPLY_COLUMNS(STEPS - 1, FRAGS_ACROSS - 1, FRAGS_ACROSS)
+        }
+    }
 #else
     for (int depth = first; depth < end; depth += AHEAD * TILE_DEPTH) {
         UNROLL for (int slot = 0; slot < AHEAD; slot++) {
             if (STAGES == 1)
                 barrier();
-            BOTH(LAND, stage, slot, depth + slot * TILE_DEPTH)
-            BOTH(FETCH, stage, slot, depth + (slot + AHEAD) * TILE_DEPTH)
+            BOTH(LAND, stage, slot, depth)
             ARRIVE(0)
+            BOTH(FETCH, stage, slot, depth + AHEAD * TILE_DEPTH)
             MULTIPLY_STAGE
         }
     }
@@ -108,5 +153,8 @@ void main()
         totals[i] = sum_in(run, i); \
     STORE_RESULTS(how, row, column, totals)
 #endif
-    EACH_RUN(sums, FRAGS_ACROSS, if (top + row < m && left + column < n) { STORE(top + row, left + column) })
+    EACH_RUN(sums, FRAGS_ACROSS,
+             if (uint(top + row - own_top) < uint(m - own_top) && uint(left + column - own_left) < uint(n - own_left)) {
+                 STORE(top + row, left + column)
+             })
 }

@@ -27,6 +27,7 @@
 // How a matrix is read.
 #define BY_CHUNK 0
 #define BY_VALUE 1
+#define BY_CHUNK_INSIDE (-1) // Unchecked, as no tile leaves the matrix.
 #define BY_VALUE_PACKED_DOWN 2 // The values in one byte are of one column.
 
 // Steps are in bytes. Along an axis whose values share bytes, they lead from one byte to the next.
@@ -121,20 +122,22 @@ uvec4 load_value(Matrix from, int access, int width, int row, int column)
 #ifdef CHUNK_VALUES
 #define STORED_BYTES (CHUNK_VALUES * STORED_BITS / 8)
 
-// The rows of a matrix that is read by chunk are less than 2^31 bytes apart.
-gpu_address chunk_address(Matrix from, int row, int column)
+// How far a chunk is from the start of a matrix that is read by chunk.
+uint64_t chunk_offset(Matrix from, int row, int column)
 {
-    gpu_address in_first_row = from.base + uint64_t(uint(column) / uint(CHUNK_VALUES)) * STORED_BYTES;
-    return in_first_row + gpu_address(int64_t(row) * int64_t(int(from.row_step)));
+    return uint64_t(row * from.row_step) + uint64_t(uint(column) / uint(CHUNK_VALUES)) * STORED_BYTES;
 }
 
-// A chunk's values as they are stored, with zeros after a row's last. A chunk outside the matrix,
-// which must not be empty, may be the nearest one inside: that is cheaper than not to load it.
+uvec4 load_whole_chunk(gpu_address at)
+{
+    return STORED_BYTES == 16 ? load_fixed_u32x4(at, 0ul) : load_bits(at, 8 * STORED_BYTES);
+}
+
+// A chunk's values as they are stored, with zeros after the row's last.
 uvec4 load_chunk(Matrix from, int access, int row, int column)
 {
-    row = min(row, from.rows - 1);
     if (access == BY_CHUNK)
-        return load_bits(chunk_address(from, row, min(column, from.columns - 1)), 8 * STORED_BYTES);
+        return load_whole_chunk(from.base + chunk_offset(from, row, column));
     uvec4 stored = uvec4(0u);
 #if CHUNK_VALUES <= 16
     UNROLL_ON_GPU

@@ -10,6 +10,7 @@
 //   FIND_PLACES, ROW_AT(), COLUMN_AT()   a statement, after which these locate a sum in its fragment
 //   ROWS, ROW_LENGTH, ROW_OF()      values by row, as a thread holds them, and the one for a sum
 //   fold_rows()                     makes each the maximum or sum over all that hold its row
+//   SCALES_ALWAYS                   optional, with scale_rows() and FILL_ROWS()
 //   TEAM_ANY()                      a vote that goes the same way in all that fold_rows() joins
 //   BEGIN_HOLDING, HOLD()           to make sums a left operand; store_as_left() unless HOLDS_WEIGHTS
 //   start_copy(), end_copies(), await_copies()   if COPIES_AHEAD
@@ -23,14 +24,19 @@ int column_of_fragment(int across) { return (across * TEAMS_ACROSS + team_across
 // The chunks that each thread brings in.
 #define SHARE_OF(rows, chunks) (((rows) * (chunks) + int(GROUP_THREADS) - 1) / int(GROUP_THREADS))
 
-// A row and a chunk. Where it can, a thread keeps to one column, which makes its addresses cheap.
+bool keeps_column(Tile tile) { return rem(int(GROUP_THREADS), tile.chunks) == 0; }
+
+// The row and the chunk that a thread takes in a turn.
 ivec2 own_chunk(Tile tile, int turn)
 {
-    uint chunks = uint(tile.chunks), index = local_index();
-    if (rem(GROUP_THREADS, chunks) == 0u)
-        return ivec2(int(index / chunks) + turn * int(GROUP_THREADS / chunks), int(rem(index, chunks)));
-    index += uint(turn) * GROUP_THREADS;
-    return ivec2(int(index / chunks), int(rem(index, chunks)));
+    uint chunks = uint(tile.chunks), index = local_index() + (keeps_column(tile) ? 0u : uint(turn) * GROUP_THREADS);
+    uint row = index / chunks;
+#ifdef PAIRS_ROWS
+    // Eight threads store at once, and with four chunks in a row two rows apart by 4 share no bank.
+    if (chunks == 4u && GROUP_THREADS >= 32u)
+        row = (row & ~7u) | (row & 1u) << 2 | (row & 7u) >> 1;
+#endif
+    return ivec2(int(row) + (keeps_column(tile) ? turn * int(GROUP_THREADS / chunks) : 0), int(rem(index, chunks)));
 }
 
 bool has_turn(Tile tile, int turn)
@@ -38,62 +44,61 @@ bool has_turn(Tile tile, int turn)
     return (turn + 1) * int(GROUP_THREADS) <= tile.rows * tile.chunks || own_chunk(tile, turn).x < tile.rows;
 }
 
-// A place in a matrix, for a tile to start at.
-struct Window {
-    Matrix matrix;
-    int access, row, column;
-};
-
-Window window_at(Matrix matrix, int access, int row, int column)
-{
-    Window window = {matrix, access, row, column};
-    return window;
-}
-
-bool is_inside(Window from, int row, int chunk)
-{
-    return row < from.matrix.rows - from.row && chunk * CHUNK_VALUES < from.matrix.columns - from.column;
-}
-
-uvec4 fetch_chunk(Tile tile, Window from, int turn)
-{
-    if (!has_turn(tile, turn))
-        return uvec4(0u);
-    ivec2 own = own_chunk(tile, turn);
-    int row = from.row + own.x, column = from.column + own.y * CHUNK_VALUES;
-#if COPIES_AHEAD
-    start_copy(place(tile, own.x, own.y), chunk_address(from.matrix, row, column), is_inside(from, own.x, own.y));
-    return uvec4(0u);
+// Two tiles may take every other chunk along the sum, in place of one half each. A line of the cache
+// that is longer than their rows then comes with the first.
+#if INTERLEAVES
+int spread(int along) { return along + int(uint(along) / uint(CHUNK_VALUES)) * CHUNK_VALUES; }
 #else
-    return load_chunk(from.matrix, from.access, row, column);
+int spread(int along) { return along; }
 #endif
+
+uint64_t offset_in(Tile tile, Matrix from, int row, int column)
+{
+    return tile.is_transposed ? chunk_offset(from, spread(row), column) : chunk_offset(from, row, spread(column));
 }
 
-void land_chunk(Tile tile, Window from, bool is_whole, uvec4 stored, int turn)
+// For a tile that starts at `row` and `column` of a matrix. It is zero outside that.
+uvec4 fetch_chunk(Tile tile, Matrix from, int access, int row, int column, int turn)
+{
+    uvec4 stored = uvec4(0u);
+    if (!has_turn(tile, turn))
+        return stored;
+    // What is the thread's own in an address is the same for every turn and tile, and the rest is
+    // the same for every thread.
+    ivec2 own = own_chunk(tile, keeps_column(tile) ? 0 : turn);
+    int down = keeps_column(tile) ? turn * (int(GROUP_THREADS) / tile.chunks) : 0, across = own.y * CHUNK_VALUES;
+    gpu_address at = from.base + offset_in(tile, from, own.x, across) +
+                     (chunk_offset(from, row, column) + offset_in(tile, from, down, 0));
+    bool is_inside = access == BY_CHUNK_INSIDE || down < (across < from.columns - column ? from.rows - row - own.x : 0);
+#if COPIES_AHEAD
+    start_copy(place(tile, own.x + down, own.y), at, is_inside);
+#else
+    if (is_inside)
+        stored = access <= BY_CHUNK ? load_whole_chunk(at)
+                                    : load_chunk(from, access, row + down + own.x, column + across);
+#endif
+    return stored;
+}
+
+void land_chunk(Tile tile, uvec4 stored, int turn)
 {
 #if !COPIES_AHEAD
     ivec2 own = own_chunk(tile, turn);
-    uint kept = is_whole || is_inside(from, own.x, own.y) ? 1u : 0u;
     if (has_turn(tile, turn))
-        pool[place(tile, own.x, own.y)] = decode_chunk(stored * kept);
+        pool[place(tile, own.x, own.y)] = decode_chunk(stored);
 #endif
 }
 
 // A tile comes in three steps, between which other work may go on. FETCH starts its loads, into
-// `coming[first]` onwards; LAND stores them, and zeros for what is outside the matrix; and after
-// ARRIVE the group sees it. END_FETCHES closes a batch of fetches, and ARRIVE may leave the latest
-// few batches on their way.
-#define FETCH(first, share, tile, window) \
+// `coming[first]` onwards; LAND, which takes the same arguments, stores them; and after ARRIVE the
+// group sees it. END_FETCHES closes a batch of fetches, and ARRIVE may leave the latest few batches
+// on their way.
+#define FETCH(first, share, tile, from, access, row, column) \
     UNROLL for (int turn = 0; turn < (share); turn++) \
-        coming[(first) + turn] = fetch_chunk(tile, window, turn);
-#define LAND(first, share, tile, window) \
-    if (is_inside(window, tile.rows - 1, tile.chunks - 1)) { \
-        UNROLL for (int turn = 0; turn < (share); turn++) \
-            land_chunk(tile, window, true, coming[(first) + turn], turn); \
-    } else { \
-        UNROLL for (int turn = 0; turn < (share); turn++) \
-            land_chunk(tile, window, false, coming[(first) + turn], turn); \
-    }
+        coming[(first) + turn] = fetch_chunk(tile, from, access, row, column, turn);
+#define LAND(first, share, tile, from, access, row, column) \
+    UNROLL for (int turn = 0; turn < (share); turn++) \
+        land_chunk(tile, coming[(first) + turn], turn);
 #if COPIES_AHEAD
 #define END_FETCHES end_copies();
 #define AWAIT_FETCHES(batches_left) await_copies(batches_left);
@@ -107,9 +112,9 @@ void land_chunk(Tile tile, Window from, bool is_whole, uvec4 stored, int turn)
 #define ARRIVE(batches_left) AWAIT_FETCHES(batches_left) BEFORE_BARRIER barrier();
 
 // FETCH and LAND at once, for a tile that is brought in only once.
-#define COPY_IN(share, tile, window) \
+#define COPY_IN(share, tile, from, row) \
     UNROLL_ON_GPU for (int turn = 0; turn < (share); turn++) \
-        land_chunk(tile, window, false, fetch_chunk(tile, window, turn), turn);
+        land_chunk(tile, fetch_chunk(tile, from, BY_CHUNK, row, 0, turn), turn);
 
 // ---- Multiplying ----
 

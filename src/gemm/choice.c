@@ -71,7 +71,6 @@ static operand_access access_of(const gemm_problem *problem, int which, const ti
     int64_t length = is_transposed ? operand_lines(problem, which) : problem->k;
     uint64_t offsets = matrix->at.offset | (uint64_t)outer | (uint64_t)matrix->steps[BATCH_STEP];
     bool is_whole = inner == value_bytes(problem->stored) && length % units->chunk_values == 0 &&
-                    magnitude(outer) <= INT32_MAX &&
                     offsets % (uint64_t)(units->chunk_values * bits / 8) == 0;
     return is_whole ? BY_CHUNK : BY_VALUE;
 }
@@ -110,6 +109,12 @@ static operand_route route_of(const search *task, int which, const tile_units *u
     return route;
 }
 
+/* What a group sums between fetching a tile into some registers, and the next into the same. */
+static int round_depth(const gemm_choice *choice)
+{
+    return choice->shape.steps * choice->units.k * choice->shape.tile.fetches;
+}
+
 static bool choose_routes(const search *task, gemm_choice *choice)
 {
     const gemm_problem *problem = task->problems;
@@ -121,6 +126,9 @@ static bool choose_routes(const search *task, gemm_choice *choice)
         must_decode || (may_decode && MIN(problem->m, problem->n) >= REPACKING_LINES);
     const int lines[] = {tile_rows(units, &choice->shape.tile),
                          tile_columns(units, &choice->shape.tile)};
+    /* A check costs the copies that go ahead nothing, and a load into registers much. */
+    bool may_skip_checks = task->takes_workspace && !units->engine->copies_ahead &&
+                           problem->k % round_depth(choice) == 0;
     for (int which = OF_A; which <= OF_B; which++) {
         operand_route *route = &choice->routes[which];
         *route = route_of(task, which, units, lines[which]);
@@ -132,9 +140,13 @@ static bool choose_routes(const search *task, gemm_choice *choice)
                 take_workspace(choice, operand_batches(problem, which),
                                operand_lines(problem, which), repacked_pitch(problem, choice));
         }
+        if (may_skip_checks && route->access == BY_CHUNK &&
+            operand_lines(problem, which) >= lines[which] && (which == OF_A || problem->n % 8 == 0))
+            route->access = BY_CHUNK_INSIDE;
+        else if (choice->shape.interleaves)
+            return false;
     }
-    bool repacks = choice->routes[OF_A].is_repacked || choice->routes[OF_B].is_repacked;
-    return !repacks || (task->takes_workspace && repacked_pitch(problem, choice) <= INT32_MAX);
+    return task->takes_workspace || !must_decode;
 }
 
 static bool lay_out_pool(const gpu_device *device, gemm_choice *choice)
@@ -161,8 +173,8 @@ static int64_t deepest_part(const gpu_device *device, const gemm_choice *choice)
 {
     const tile_units *units = &choice->units;
     const tile_shape *tile = &choice->shape.tile;
-    int depth = choice->shape.steps * units->k, inner_turns = choice->shape.steps + 1;
-    if (choice->routes[OF_A].access != BY_CHUNK || choice->routes[OF_B].access != BY_CHUNK)
+    int depth = round_depth(choice), inner_turns = tile->fetches * (choice->shape.steps + 1);
+    if (choice->routes[OF_A].access > BY_CHUNK || choice->routes[OF_B].access > BY_CHUNK)
         inner_turns += 2 * (tile_rows(units, tile) + tile_columns(units, tile)) * depth /
                        tile_threads(units, tile);
     int64_t most = MIN(most_turns(device, inner_turns) * depth, INT32_MAX / depth * depth);
@@ -177,7 +189,7 @@ static double choose_parts(const search *task, gemm_choice *choice)
     const tile_shape *tile = &choice->shape.tile;
     uint64_t rows = (uint64_t)tile_rows(&choice->units, tile), cores = task->device->cores;
     uint64_t columns = (uint64_t)tile_columns(&choice->units, tile), k = 1;
-    uint64_t stage = (uint64_t)choice->shape.steps * (uint64_t)(choice->units.k * tile->fetches);
+    uint64_t stage = (uint64_t)round_depth(choice);
     double tiles = 0;
     for (const gemm_problem *each = problem; each < problem + task->count; each++) {
         tiles += (double)each->batch * (double)ceil_div((uint64_t)each->m, rows) *

@@ -93,8 +93,9 @@ static gpu_status launch_tiles(op_call *call, const gemm_problem *problem,
     tile_form form = begin_form("gemm_tiles", problem, choice, choice->parts);
     form_add_source(&form, gemm_tiles_text);
     form_use_units(&form, units, tile, choice->pool_chunks,
-                   a->access == BY_CHUNK && b->access == BY_CHUNK);
+                   a->access <= BY_CHUNK && b->access <= BY_CHUNK);
     form_set(&form, "STEPS", choice->shape.steps);
+    form_set(&form, "INTERLEAVES", choice->shape.interleaves);
     form_set(&form, "STAGE_CHUNKS", choice->stage_chunks);
     form_set(&form, "B_START", choice->b_start);
     form_set(&form, "PIECE_FRAGS", choice->piece_frags);

@@ -46,6 +46,7 @@ typedef struct gemm_problem {
 
 /* As in shaders/tiles/chunks.glsl. */
 typedef enum operand_access {
+    BY_CHUNK_INSIDE = -1,
     BY_CHUNK,
     BY_VALUE,
     BY_VALUE_PACKED_DOWN

@@ -1,5 +1,6 @@
 """Each type of matrix product: its values as PyTorch has them, its oracle, and who provides it."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -93,13 +94,24 @@ PROVIDERS = {
 }
 
 
+@functools.cache
+def lacks_bf16(device):
+    """On Vulkan it is an extension of its own."""
+    zeros = device.zeros((8, 8), tandem.bfloat16)
+    try:
+        tandem.ops.gemm(zeros, zeros, provider="matrix")
+    except NotImplementedError:
+        return True
+    return False
+
+
 def serves(device, provider, name):
     """Whether the provider must take aligned operands of that kind."""
     on_cuda = device.info.backend == "cuda"
     if provider == "cublas":
         return on_cuda and name in ("f32", "tf32", "f16", "bf16", "f64", "i8")
     if provider in ("matrix", "common"):
-        lacking = ("f32",) if on_cuda else ("f32", "tf32", "bf16", "f64")
+        lacking = ("f32",) if on_cuda else ("f32", "tf32", "f64", *["bf16"] * lacks_bf16(device))
         return {"matrix", "subgroups"} <= set(device.info.capabilities) and name not in lacking
     return True
 

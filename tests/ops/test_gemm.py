@@ -26,6 +26,7 @@ SHAPES = {
     "repacked": (259, 261, 267, "shifted"),
     "medium": (700, 1104, 400, "padded"),
     "large": (2001, 2064, 400, "dense"),
+    "large-whole-depth": (2001, 2064, 384, "padded"),
 }
 EVERY = list(itertools.product(PROVIDERS, KINDS))
 
@@ -90,7 +91,7 @@ def test_shapes(device, provider, name, shape, layout):
     if provider == "cublas" and name == "i8" and place == "shifted":
         pytest.skip("needs operands that cuBLAS takes")
     if on_software() and m * n > 10**5:
-        m, n, k = m // 7, n // 128 * 16, k // 2
+        m, n, k = m // 7, n // 128 * 16, k // 3 // 8 * 8
     Product(device, name, m, n, k, place, layout).check(preferred)
 
 
@@ -143,18 +144,34 @@ def test_transposed_a_and_d_and_c_as_d(device, provider, name):
         assert_within(kind, d.numpy(), *bounds(kind, product.a, product.b, product.c, beta=2))
 
 
+# cuBLAS has other kernels for other sizes, and its manual does not say what ReLU makes of a NaN.
+SPECIAL_SIZES = [(1, 512, 64), (5, 1, 64), (5, 7, 9), (8, 8, 16), (8, 512, 8192), (640, 520, 256)]
+
+
 @pytest.mark.parametrize(
-    ("provider", "name"), sampled(list(itertools.product(PROVIDERS, ["f32", "f16", "tf32"])), 4)
+    ("provider", "name", "size"),
+    sampled(
+        [
+            (provider, name, size)
+            for (provider, name), size in itertools.product(EVERY, SPECIAL_SIZES)
+            if KINDS[name].op == "gemm" and (provider == "cublas" or size == (8, 8, 16))
+        ],
+        8,
+    ),
 )
-def test_special_values(device, provider, name):
-    preferred, dtype = preference(device, provider, name), KINDS[name].dtype
-    a, b, bias = np.ones((8, 16), dtype), np.ones((16, 8), dtype), np.zeros(8, dtype)
-    poison = np.full((8, 8), nan, dtype)
-    assert (ops.gemm(a, b, poison, beta=0, **preferred) == 16).all()
-    a[1, 3], a[2, 5], a[3, 0] = nan, inf, -inf
-    assert (ops.gemm(a, b, b[:8], alpha=0, beta=3, **preferred) == 3).all()
-    got = ops.gemm(a, b, bias=bias, epilogue="bias_relu", **preferred)
-    np.testing.assert_array_equal(got[:5, 0], [16, nan, inf, 0, 16])
+def test_special_values(device, provider, name, size):
+    preferred, kind, (m, n, k) = preference(device, provider, name), KINDS[name], size
+    a, b, c, bias = (torch.ones(shape).double() for shape in [(m, k), (k, n), (m, n), n])
+
+    def gemm(*operands, **options):
+        arrays = [None if each is None else kind.encode(each) for each in operands]
+        return kind.decode(ops.gemm(*arrays, **options, **preferred))
+
+    assert (gemm(a, b, c * nan, beta=0) == k).all()
+    a[:4, 3] = torch.tensor([nan, inf, -inf, 0])[:m]
+    assert (gemm(a, b, c, alpha=0, beta=3) == 3).all()
+    wanted = kind.rounded((a @ b + bias).relu())
+    np.testing.assert_array_equal(gemm(a, b, None, bias, epilogue="bias_relu"), wanted)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,16 @@
 
 LARGE_SHARED(uvec4, pool, POOL_CHUNKS);
 
-#if UNIT_f16
+// glslang 15 has no bf16. A kernel that wants it is written in f16, which it has no other use for,
+// and this copy of a number declares the capabilities by which spirv_make_strict() knows to swap them.
+#if UNIT_bf16
+#extension GL_EXT_spirv_intrinsics : require
+spirv_instruction(extensions = ["SPV_KHR_bfloat16"], capabilities = [5116, 5118], id = 83) uint declaring(uint number);
+#else
+#define declaring(number) (number)
+#endif
+
+#if UNIT_BITS == 16
 #define OPERAND float16_t
 #define HELD_SUM float
 #elif UNIT_i8
@@ -31,12 +40,16 @@ LARGE_SHARED(uvec4, pool, POOL_CHUNKS);
 #define ROW_LENGTH SUM_LENGTH
 #define ROW_OF AT
 #define TEAM_ANY subgroupAny
+// NVIDIA's compiler copies every fragment that a branch may change, which costs more than scaling it.
+#define SCALES_ALWAYS
 #define scale_rows(sums, rows) sums = sums * rows
+#define FILL_ROWS(rows, value) rows = ROWS(value);
 
 int team_across() { return int(gl_SubgroupID % uint(TEAMS_ACROSS)); }
-int team_down() { return int(gl_SubgroupID / uint(TEAMS_ACROSS)); }
+int team_down() { return int(declaring(gl_SubgroupID) / uint(TEAMS_ACROSS)); }
 
 // A spare chunk after each row puts the next in other banks.
+#define PAIRS_ROWS
 int pitch_of(Tile tile) { return tile.chunks + 1; }
 int place(Tile tile, int row, int chunk) { return tile.start + row * pitch_of(tile) + chunk; }
 

@@ -82,6 +82,7 @@ TANDEM_DEFINE_ACCESS(f32x4, vec4, vec4, 16)
 TANDEM_DEFINE_FIXED(i32, int, 4)
 TANDEM_DEFINE_FIXED(f32, float, 4)
 TANDEM_DEFINE_FIXED(f32x2, vec2, 8)
+TANDEM_DEFINE_FIXED(u32x4, uvec4, 16)
 
 uint f32_bits(float value) { return floatBitsToUint(value); }
 float f32_from_bits(uint bits) { return uintBitsToFloat(bits); }

@@ -29,10 +29,7 @@ static gpu_status copy_padded(op_call *call, const gpu_tensor *tensor, gpu_tenso
 static gpu_status in_chunks(op_call *call, const gpu_tensor *tensor, gpu_tensor *ready)
 {
     *ready = *tensor;
-    uint64_t row_step = magnitude(tensor->strides[ROW_AXIS]);
-    bool is_ready = lies_in_packs(tensor) && tensor->shape[WIDTH_AXIS] > 0 &&
-                    (tensor->shape[ROW_AXIS] < 2 || row_step <= INT32_MAX / gpu_dtype_size(tensor->dtype));
-    return is_ready ? GPU_OK : copy_padded(call, tensor, ready);
+    return lies_in_packs(tensor) && tensor->shape[WIDTH_AXIS] ? GPU_OK : copy_padded(call, tensor, ready);
 }
 
 /* Scratch for a pass's sums; and in `parts` the same as [B, heads, parts, own rows, columns]. */
