@@ -9,8 +9,6 @@
 #define WORKSPACE_ALIGNMENT 256
 /* What NVIDIA advises for Hopper. */
 #define MOST_WORKSPACE (32 * MIB)
-/* No sum of this many products of i8 overflows an i32. */
-#define DEEPEST_IN_I32 (INT32_MAX / (128 * 128))
 
 _Static_assert(sizeof(cublasLtMatmulAlgo_t) <= sizeof(((vendor_choice *)0)->algorithm),
                "a choice must hold an algorithm");
@@ -81,7 +79,7 @@ static gpu_status check_problem(const gemm_problem *problem)
     if (stored == VALUE_E4M3 || stored == VALUE_E5M2)
         return decline("fp8 with sums of full f32");
     if (!is_float && (stored != VALUE_I8 || problem->result != VALUE_I32 || problem->adds_c ||
-                      problem->k > DEEPEST_IN_I32))
+                      problem->k > DEEPEST_I8_SUM))
         return decline("these integers");
     if (!problem->m || !problem->n || !problem->k || problem->batch > UINT16_MAX)
         return decline("an empty product, or more than 65535 in a batch");

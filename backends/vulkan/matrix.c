@@ -8,7 +8,7 @@
 extern const char cooperative_text[];
 
 static const gemm_shape gemm_shapes[] = {
-    {{2, 2, 4, 4, 1, 2, 2}, 2, 680, true},
+    {{2, 4, 4, 4, 1, 2, 1}, 2, 720, true},
     {{2, 2, 4, 4, 1, 1, 2}, 2, 600},
     {{2, 2, 2, 2, 1, 1, 3}, 4, 350},
     {{1, 4, 2, 2, 1, 2, 2}, 4, 200},

@@ -123,10 +123,10 @@ void main()
             barrier();
             BOTH(LAND, 0, slot, depth)
             BOTH(FETCH, 0, slot, depth + (4 - 2 * slot) * TILE_DEPTH)
-            MULTIPLY_COLUMNS(STEPS - 1, 0, FRAGS_ACROSS - 1)
+            MULTIPLY_COLUMNS(STEPS - 1, 0, FRAGS_ACROSS / 2)
             barrier();
             LOAD_STEP(0)
-            MULTIPLY_COLUMNS(STEPS - 1, FRAGS_ACROSS - 1, FRAGS_ACROSS)
+            MULTIPLY_COLUMNS(STEPS - 1, FRAGS_ACROSS / 2, FRAGS_ACROSS)
         }
     }
 #else

@@ -128,16 +128,11 @@ uint64_t chunk_offset(Matrix from, int row, int column)
     return uint64_t(row * from.row_step) + uint64_t(uint(column) / uint(CHUNK_VALUES)) * STORED_BYTES;
 }
 
-uvec4 load_whole_chunk(gpu_address at)
-{
-    return STORED_BYTES == 16 ? load_fixed_u32x4(at, 0ul) : load_bits(at, 8 * STORED_BYTES);
-}
-
 // A chunk's values as they are stored, with zeros after the row's last.
 uvec4 load_chunk(Matrix from, int access, int row, int column)
 {
     if (access == BY_CHUNK)
-        return load_whole_chunk(from.base + chunk_offset(from, row, column));
+        return load_bits(from.base + chunk_offset(from, row, column), 8 * STORED_BYTES);
     uvec4 stored = uvec4(0u);
 #if CHUNK_VALUES <= 16
     UNROLL_ON_GPU

@@ -73,8 +73,12 @@ uvec4 fetch_chunk(Tile tile, Matrix from, int access, int row, int column, int t
 #if COPIES_AHEAD
     start_copy(place(tile, own.x + down, own.y), at, is_inside);
 #else
+#if INTERLEAVES && STORED_BYTES == 16
+    // The compiler is then free to move both tiles' loads together, and past the barriers.
+    return load_fixed_u32x4(at, 0ul);
+#endif
     if (is_inside)
-        stored = access <= BY_CHUNK ? load_whole_chunk(at)
+        stored = access <= BY_CHUNK ? load_bits(at, 8 * STORED_BYTES)
                                     : load_chunk(from, access, row + down + own.x, column + across);
 #endif
     return stored;

@@ -6,7 +6,7 @@
 
 #define WORKSPACE_GRAIN 256
 /* No sum of this many products of bytes overflows an i32. */
-#define DEEPEST_IN_I32 32768
+#define DEEPEST_BYTE_SUM 32768
 /* An operand that is read value by value, or decoded, is repacked if the other has so many lines.
  */
 #define REPACKING_LINES 256
@@ -179,7 +179,7 @@ static int64_t deepest_part(const gpu_device *device, const gemm_choice *choice)
                        tile_threads(units, tile);
     int64_t most = MIN(most_turns(device, inner_turns) * depth, INT32_MAX / depth * depth);
     bool may_overflow = values_of[units->type].sum == VALUE_I32 && units->type != VALUE_BIT;
-    return may_overflow ? MIN(most, DEEPEST_IN_I32 / depth * depth) : most;
+    return may_overflow ? MIN(most, DEEPEST_BYTE_SUM / depth * depth) : most;
 }
 
 /* Gives the time that the choice would take, or infinity if it cannot serve. */
@@ -318,6 +318,13 @@ static gpu_status choose_vendor(gpu_device *device, const gemm_problem *problem,
     return status == GPU_ERR_UNAVAILABLE ? GPU_ERR_UNSUPPORTED : status;
 }
 
+/* In a large product of narrow values Tandem's kernel is nearly as fast as cuBLAS. It is the faster
+ * where cuBLAS would send its sums through memory, or read operands that are not aligned. */
+static bool may_outrun_vendor(const gemm_problem *problem)
+{
+    return values_of[problem->stored].bits <= 16 && MIN(problem->m, problem->n) >= REPACKING_LINES;
+}
+
 gpu_status gemm_choose(gpu_device *device, const gemm_problem *problem,
                        const gemm_preference *preference, gemm_choice *choice)
 {
@@ -332,11 +339,10 @@ gpu_status gemm_choose(gpu_device *device, const gemm_problem *problem,
     gpu_status status = choose_vendor(device, problem, preference, choice);
     if (status == GPU_ERR_UNSUPPORTED)
         return choose_own(&task, preference, choice);
-    /* The trip that many sums would make through memory costs more than cuBLAS gains. */
     gemm_choice own;
-    if (status == GPU_OK && choice->parts && MIN(problem->m, problem->n) >= REPACKING_LINES &&
+    if (status == GPU_OK && may_outrun_vendor(problem) &&
         choose_own(&task, preference, &own) == GPU_OK && own.provider == GEMM_PROVIDER_MATRIX &&
-        values_of[problem->stored].bits <= 16)
+        (choice->parts || own.routes[OF_A].is_repacked || own.routes[OF_B].is_repacked))
         *choice = own;
     return status;
 }

@@ -8,6 +8,9 @@
 /* Kernels count rows, columns and depth in an int, and a little past the end. */
 #define MAX_GEMM_SIZE (INT32_MAX - UINT16_MAX)
 
+/* No sum of this many products of i8 overflows an i32. It is whole chunks of them. */
+#define DEEPEST_I8_SUM (INT32_MAX / (128 * 128) / 128 * 128)
+
 #define BYTES (TYPE(GPU_I8) | TYPE(GPU_U8))
 #define NIBBLES (TYPE(GPU_I4X2) | TYPE(GPU_U4X2))
 #define FP8S (TYPE(GPU_F8_E4M3) | TYPE(GPU_F8_E5M2))

@@ -5,10 +5,10 @@ from math import inf, nan
 
 import numpy as np
 import pytest
-from gemm_kinds import preference
+from gemm_kinds import PROVIDERS, preference
 from rows_attention import FLASH, SDPA, heads
 from runner import DryStream, Trial
-from sampling import sampled
+from sampling import on_software, sampled
 from table import FP, Case, Tensor, normal
 
 from tandem import _abi as abi
@@ -39,6 +39,7 @@ CASES = {
     "negative-scale": (heads(1, 1, 1, 40, 150, 32), {"scale": -0.4, "is_causal": True}),
     "zero-scale": (heads(1, 1, 1, 40, 150, 32), {"scale": 0.0}),
 }
+NARROW_CASES = [name for name in CASES if name.startswith("causal") or name.endswith("scale")]
 RISING = normal(1, 1, 140, 32, mean=1), rising(1, 1, 500, 32), normal(1, 1, 500, 32)
 FLASH_PROVIDERS = [
     (provider, type)
@@ -53,13 +54,15 @@ FLASH_PROVIDERS = [
 )
 def test_flash(device, provider, type, name):
     tensors, options = CASES[name]
+    if on_software() and provider != "portable" and name not in NARROW_CASES:
+        pytest.skip("needs a GPU, as a CPU takes minutes to compile wide heads for matrix units")
     case = Case(name, *tensors, **options, **preference(device, provider, type))
     # The first causal query's gradient is zero, as the difference of terms that are not small.
     case = case.scaled(0.5) if options.get("is_causal") else case
     Trial(device, FLASH, case, type, "padded").run()
 
 
-@pytest.mark.parametrize(("provider", "type"), sampled(FLASH_PROVIDERS, 3))
+@pytest.mark.parametrize(("provider", "type"), [each for each in FLASH_PROVIDERS if each[1] == "f16"])
 def test_flash_with_peaks_that_rise(device, provider, type):
     case = Case("rising", *RISING, **preference(device, provider, type))
     # A score of 30 has that many times the error of a score of 1.
@@ -88,12 +91,12 @@ def test_sdpa(device, provider, type, name):
 @pytest.mark.parametrize("provider", ["portable", "matrix"])
 def test_flash_on_huge_and_special_scores(device, provider):
     preferred = preference(device, provider, "f16")
-    query, key = np.zeros((2, 1, 1, 5, 16), "f2")
-    value = np.arange(80, dtype="f2").reshape(key.shape)
+    query, key = np.zeros((2, 1, 1, 5, 8), "f2")
+    value = np.arange(40, dtype="f2").reshape(key.shape)
     key[..., 0], key[..., 1] = [60000, 59000, 1, -60000, 30000], 1
     query[..., :2] = [[60000, 0], [-60000, 0], [nan, 0], [0, -inf], [0, inf]]
-    out, logsumexp = ops.flash_sdpa(query, key, value, return_logsumexp=True, **preferred)
-    np.testing.assert_array_equal(out[0, 0, :, 0], [0, 48, nan, 0, nan])
+    out, logsumexp = ops.flash_sdpa(query, key, value, scale=0.25, return_logsumexp=True, **preferred)
+    np.testing.assert_array_equal(out[0, 0, :, 0], [0, 24, nan, 0, nan])
     np.testing.assert_allclose(logsumexp[0, 0, :4], [9e8, 9e8, nan, -inf], rtol=1e-6)
 
 
@@ -102,6 +105,18 @@ def test_more_keys_than_a_software_device_allows_a_thread_turns(device):
     value = np.zeros_like(key)
     key[:, :, -1], value[:, :, -1] = 20, 7
     np.testing.assert_allclose(ops.flash_sdpa(query, key, value, max_workspace_bytes=2**17), 7, 1e-6)
+
+
+@pytest.mark.parametrize("provider", ["matrix", "common"])
+def test_each_engine_compiles(device, provider, request):
+    if not request.config.getoption("--compile-only"):
+        pytest.skip("needs --compile-only, as the other tests run them")
+    preferred = PROVIDERS[provider]
+    for row, case in [
+        (FLASH, Case("flash", *heads(1, 1, 1, 200, 64, 64), **preferred)),
+        (SDPA, Case("products", *heads(4, 32, 32, 128, 128, 128), **preferred).forward_only()),
+    ]:
+        assert Trial(device, row, case, "f16", dry=True).run().calls
 
 
 def test_flash_takes_no_scratch_for_its_scores(device):

@@ -196,8 +196,8 @@ def test_sums_past_an_i32_stay_exact(device, provider, name):
     extreme = kind.low or kind.high
     a = np.full((2, depth), extreme, kind.dtype)
     bias = np.array([0, -3, 5, 7], np.int32)
-    b = np.full((4, depth), extreme, kind.dtype)
-    got = ops.gemm_int8(a, device.asarray(b).T.numpy(), bias=bias, alpha=2**-27, **preferred)
+    b = np.full((depth, 4), extreme, kind.dtype)
+    got = ops.gemm_int8(a, b, bias=bias, alpha=2**-27, **preferred)
     assert (got == np.rint(extreme**2 * depth / 2**27 + bias)).all()
 
 

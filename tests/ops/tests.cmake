@@ -23,7 +23,13 @@ if(EXISTS ${driver})
     list(APPEND lavapipe ${newer})
 endif()
 # The samples are enough for the validation layer, which would add a third to this one's time.
-ops_test(8-lanes "${every_op}" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VALIDATE=)
+set(on_tiles "test_gemm or test_attention")
+ops_test(8-lanes "${every_op};-k;not (${on_tiles})" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VALIDATE=)
+tandem_test(ops-tiles COMMAND ${ops} ${every_op} -k "${on_tiles}"
+            ENVIRONMENT ${path} ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VALIDATE=)
+# The distribution's lavapipe may end a thread's loops early.
+tandem_test(ops-long-loops COMMAND ${ops} -k "software_device_allows"
+            ENVIRONMENT ${path} TANDEM_DEVICE=vulkan:llvmpipe)
 set_tests_properties(ops-8-lanes PROPERTIES COST 1000)
 ops_test(4-lanes "${cooperating};80:4" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=128)
 # At this width the newer lavapipe overruns its own stack on some 64-bit code.
@@ -31,12 +37,14 @@ ops_test(16-lanes "-k;test_results;--sample;110:16" TANDEM_DEVICE=vulkan:llvmpip
          TANDEM_WIDE_INDICES=1)
 ops_test(weak-device "${cooperating};100:weak" ${lavapipe} TANDEM_DISABLE=subgroups,float-atomics,atomic64
          TANDEM_LIMITS=shared=16384,threads=128,groups=64)
+tandem_test(bench-matrices ENVIRONMENT ${path} ${lavapipe} COMMAND ${oracle_python} -B
+            ${PROJECT_SOURCE_DIR}/bench/matrices.py --shrink 64 --filter "^gemm f16 RRR$|^one token$")
 foreach(bench IN ITEMS ops elementwise)
     tandem_test(bench-${bench} ENVIRONMENT ${path} ${lavapipe} COMMAND ${oracle_python} -B
                 ${PROJECT_SOURCE_DIR}/bench/${bench}.py --mib 8 --filter ^gelu_backward)
 endforeach()
 if(have_cuda)
-    set(compile ${ops} --compile-only -k test_results)
+    set(compile ${ops} --compile-only -k "test_results or test_each_engine")
     set(fake ENVIRONMENT ${path} TANDEM_DEVICE=cuda:0 LD_LIBRARY_PATH=${fake_folder})
     tandem_test(ops-nvrtc COMMAND ${compile} --sample 160:nvrtc ${fake})
     tandem_test(ops-nvrtc-in-full COMMAND ${compile} ${fake} LABELS slow)
