@@ -149,7 +149,10 @@ def cases(size: int) -> Iterator[tuple[str, Callable[[], Work]]]:
     for layout in "RRR", "RCR":
         for name in "f16", "bf16", "f32":
             yield f"gemm {name} {layout}", functools.partial(float_product, name, *cube, layout)
-        yield f"gemm f16 {layout}, own", functools.partial(float_product, "f16", *cube, layout, **OWN)
+        yield (
+            f"gemm f16 {layout}, own",
+            functools.partial(float_product, "f16", *cube, layout, **OWN),
+        )
         for m in 1, 4, 16, 32:
             thin = functools.partial(float_product, "f16", m, 2 * size, 2 * size, layout)
             yield f"gemm f16 {layout}, M = {m}", thin

@@ -34,8 +34,8 @@ static gpu_status lt_status(cublasStatus_t result)
 }
 
 #define SET(kind, handle, attribute, type, value)                                                  \
-    GPU_TRY(lt_status(                                                                             \
-        cuda.cublasLt##kind##SetAttribute(handle, CUBLASLT_##attribute, &(type){value}, sizeof(type))))
+    GPU_TRY(lt_status(cuda.cublasLt##kind##SetAttribute(handle, CUBLASLT_##attribute,              \
+                                                        &(type){value}, sizeof(type))))
 
 static cudaDataType data_type(value_type type)
 {
@@ -59,8 +59,9 @@ static bool find_lines(const gemm_problem *problem, int which, lines *found)
     int64_t rows = which == OF_B ? problem->n : problem->m;
     int64_t columns = which <= OF_B ? problem->k : problem->n;
     int64_t row_step = matrix->steps[ROW_STEP], column_step = matrix->steps[COLUMN_STEP];
-    *found = column_step == size || columns == 1 ? (lines){true, columns, rows, row_step / size}
-                                                 : (lines){false, rows, columns, column_step / size};
+    *found = column_step == size || columns == 1
+                 ? (lines){true, columns, rows, row_step / size}
+                 : (lines){false, rows, columns, column_step / size};
     if (found->count == 1)
         found->pitch = (int64_t)round_up((uint64_t)found->length, 16);
     found->batch_stride = matrix->steps[BATCH_STEP] / size;
@@ -85,8 +86,9 @@ static gpu_status check_problem(const gemm_problem *problem)
         return decline("an empty product, or more than 65535 in a batch");
     /* Its GELU is the tanh form. */
     if (problem->epilogue > GEMM_BIAS_RELU ||
-        (problem->epilogue && (bias->at.offset % BUFFER_ALIGNMENT ||
-                               (problem->n > 1 && bias->steps[COLUMN_STEP] != value_bytes(stored)))))
+        (problem->epilogue &&
+         (bias->at.offset % BUFFER_ALIGNMENT ||
+          (problem->n > 1 && bias->steps[COLUMN_STEP] != value_bytes(stored)))))
         return decline("this epilogue");
     return GPU_OK;
 }
@@ -99,8 +101,8 @@ static gpu_status describe_matrix(const gemm_problem *problem, int which, bool h
         return decline("a matrix with these strides");
     cublasLtMatrixLayout_t *layout = &made->layouts[which];
     GPU_TRY(lt_status(cuda.cublasLtMatrixLayoutCreate(
-        layout, data_type(which <= OF_B ? problem->stored : problem->result), (uint64_t)found.length,
-        (uint64_t)found.count, found.pitch)));
+        layout, data_type(which <= OF_B ? problem->stored : problem->result),
+        (uint64_t)found.length, (uint64_t)found.count, found.pitch)));
     if (problem->batch > 1) {
         SET(MatrixLayout, *layout, MATRIX_LAYOUT_BATCH_COUNT, int32_t, (int32_t)problem->batch);
         SET(MatrixLayout, *layout, MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, int64_t, found.batch_stride);
@@ -114,10 +116,10 @@ static gpu_status describe_matrix(const gemm_problem *problem, int which, bool h
     static const cublasLtMatmulPreferenceAttributes_t alignments[] = {
         CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES,
         CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES};
-    return made->preference ? lt_status(cuda.cublasLtMatmulPreferenceSetAttribute(
-                                  made->preference, alignments[which], &found.alignment,
-                                  sizeof found.alignment))
-                            : GPU_OK;
+    return made->preference
+               ? lt_status(cuda.cublasLtMatmulPreferenceSetAttribute(
+                     made->preference, alignments[which], &found.alignment, sizeof found.alignment))
+               : GPU_OK;
 }
 
 static gpu_status describe(const gemm_problem *problem, bool as_tf32, description *made)
@@ -235,8 +237,8 @@ static gpu_status queue(gpu_stream *stream, const gemm_problem *problem, const g
     int c = problem->adds_c && problem->beta != 0 ? OF_C : OF_D;
     return lt_status(cuda.cublasLtMatmul(
         cuda_device_of(stream)->blas_lt, made->product, &scalars[0], cuda_pointer(of[OF_B].at),
-        layouts[OF_B], cuda_pointer(of[OF_A].at), layouts[OF_A], &scalars[1], cuda_pointer(of[c].at),
-        layouts[OF_C], cuda_pointer(of[OF_D].at), layouts[OF_D], &algorithm,
+        layouts[OF_B], cuda_pointer(of[OF_A].at), layouts[OF_A], &scalars[1],
+        cuda_pointer(of[c].at), layouts[OF_C], cuda_pointer(of[OF_D].at), layouts[OF_D], &algorithm,
         size ? cuda_pointer(workspace) : NULL, size ? size - WORKSPACE_ALIGNMENT : 0,
         cuda_stream_handle(stream)));
 }

@@ -34,6 +34,10 @@ static gpu_status read_extensions(vk_adapter *adapter)
         for (int known = 0; known < EXTENSION_COUNT; known++)
             adapter->has[known] |= strcmp(all[i].extensionName, vk_extension_names[known]) == 0;
     free(all);
+    /* A validation layer takes what it does not know for a mistake. */
+    adapter->has[EXTENSION_MATRIX] &= !vk_validation_predates(VK_MAKE_API_VERSION(0, 1, 3, 255));
+    adapter->has[EXTENSION_BFLOAT16] &= adapter->has[EXTENSION_MATRIX] &&
+                                        !vk_validation_predates(VK_MAKE_API_VERSION(0, 1, 4, 311));
     return GPU_OK;
 }
 

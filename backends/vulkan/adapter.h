@@ -27,6 +27,9 @@ gpu_status vk_failure(VkResult result, const char *call);
 /* The system's loader. */
 gpu_status vk_open_loader(PFN_vkGetInstanceProcAddr *get_function);
 
+/* Whether $TANDEM_VALIDATE asks for a layer that is older than this version of Vulkan. */
+bool vk_validation_predates(uint32_t version);
+
 /* volk has one set of these for the process, and an instance may be the caller's. */
 /* clang-format off */
 #define INSTANCE_FUNCTIONS(X)                                                                      \

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
+#define MAX_LAYERS 64
 
 static vk_adapter adapters[MAX_BACKEND_DEVICES];
 
@@ -62,10 +63,29 @@ static bool loader_has(const char *extension)
     return found;
 }
 
-static gpu_status create_instance(VkInstance *instance)
+static bool validates(void)
 {
     const char *setting = os_variable("TANDEM_VALIDATE");
-    bool validate = setting && strcmp(setting, "0") != 0;
+    return setting && strcmp(setting, "0") != 0;
+}
+
+bool vk_validation_predates(uint32_t version)
+{
+    PFN_vkGetInstanceProcAddr get_function;
+    VkLayerProperties layers[MAX_LAYERS];
+    uint32_t count = MAX_LAYERS;
+    if (!validates() || vk_open_loader(&get_function) != GPU_OK ||
+        vkEnumerateInstanceLayerProperties(&count, layers) < VK_SUCCESS)
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        if (strcmp(layers[i].layerName, VALIDATION_LAYER) == 0)
+            return layers[i].specVersion < version;
+    return false;
+}
+
+static gpu_status create_instance(VkInstance *instance)
+{
+    bool validate = validates();
     const char *extensions[2];
     VkInstanceCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,

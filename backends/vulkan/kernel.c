@@ -138,7 +138,8 @@ static gpu_status make_spirv(const gpu_kernel *kernel, kernel_code code, build *
         code.size = made->text.size;
     }
     return compile_cached(kernel, &code, glsl_compiler_name,
-                          kernel->origin == BY_LIBRARY ? compile_unrolled : glsl_compile, &made->spirv);
+                          kernel->origin == BY_LIBRARY ? compile_unrolled : glsl_compile,
+                          &made->spirv);
 }
 
 static void save_driver_cache(vk_device *device, build *made)

@@ -262,7 +262,8 @@ gpu_status spirv_make_strict(const bytes *module, spirv_strictness wanted, bytes
         }
         if (wanted.halves_are_bf16 && at.opcode == OP_TYPE_FLOAT && word(at, 2) == 16)
             emit(out, OP_TYPE_FLOAT, (uint32_t[]){word(at, 1), 16, ENCODING_BFLOAT16}, 3);
-        else if (!wanted.order || at.opcode != OP_DECORATE || word(at, 2) != DECORATION_NO_CONTRACTION)
+        else if (!wanted.order || at.opcode != OP_DECORATE ||
+                 word(at, 2) != DECORATION_NO_CONTRACTION)
             bytes_add(out, at.words, at.length * sizeof *at.words);
         for (size_t i = 0; i < COUNT_OF(modes) && at.opcode == OP_ENTRY_POINT; i++)
             if (modes[i].wanted)

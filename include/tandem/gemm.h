@@ -38,7 +38,8 @@ typedef struct gemm_preference {
     /* Leaves out the kernels that need more scratch; 0 for no limit, and so 1 for none at all. */
     size_t max_workspace_bytes;
     gemm_provider prefer_provider; /* GPU_ERR_UNSUPPORTED if it cannot do the job. */
-    /* Keeps Tandem's kernels from sm_90a's instructions and from vendors' Vulkan extensions. */
+    /* Keeps Tandem's kernels from sm_90a's instructions, and from layouts that Vulkan does not
+     * promise. */
     bool forbid_architecture_specific;
     bool allow_tf32; /* Lets f32 operands be rounded to 10 bits after the point. */
 } gemm_preference;
@@ -50,7 +51,8 @@ typedef struct gemm_descriptor {
     gpu_dtype dtype;
     /* In place of a dtype: A and B are bits, and D is the i32 count of those that differ. */
     bool binary;
-    /* By default `dtype` for floats of 16 bits or more, and otherwise f32. Integers may have i32. */
+    /* By default `dtype` for floats of 16 bits or more, and otherwise f32. Integers may have i32.
+     */
     gpu_dtype bias_dtype;
     gemm_layout layout;
     gemm_epilogue epilogue;
@@ -141,8 +143,9 @@ GPU_API gpu_status gpu_gemm_sku(const gemm_plan *plan, gemm_sku *sku);
 typedef struct gemm_guarantee {
     size_t struct_size; /* Set by GEMM_GUARANTEE(). */
     gemm_precision math_precision;
-    gpu_dtype accumulator; /* f32, f64 or i32. No partial sum is ever narrower, or overflows an i32. */
-    bool deterministic;    /* No atomics on floats, and no order that scheduling decides. */
+    gpu_dtype
+        accumulator;    /* f32, f64 or i32. No partial sum is ever narrower, or overflows an i32. */
+    bool deterministic; /* No atomics on floats, and no order that scheduling decides. */
     /* The same descriptor, preference and values give the same bits on any card of this model, with
      * the same releases of Tandem, the driver and cuBLAS. */
     bool bit_stable_on_same_hardware;

@@ -37,7 +37,8 @@ typedef struct gpu_vulkan_needs {
  *
  * Turns on each feature that Tandem can use in `features` and the structs chained to it, and leaves
  * their other bits alone. VkPhysicalDeviceVulkan11Features, VkPhysicalDeviceVulkan12Features,
- * VkPhysicalDeviceSubgroupSizeControlFeatures and VkPhysicalDeviceShaderAtomicFloatFeaturesEXT hold
+ * VkPhysicalDeviceSubgroupSizeControlFeatures, VkPhysicalDeviceShaderAtomicFloatFeaturesEXT,
+ * VkPhysicalDeviceCooperativeMatrixFeaturesKHR and VkPhysicalDeviceShaderBfloat16FeaturesKHR hold
  * them all; their equivalents serve too.
  *
  * Errors: GPU_ERR_UNAVAILABLE if the device lacks a required feature; GPU_ERR_INVALID if the chain

@@ -31,7 +31,9 @@ def _matmul(a: Any, b: Any, out: Array | None) -> Any:
     if out is not None and is_column:
         raise ValueError("@= would change the array's shape")
     out = out[None] if out is not None and is_row else out
-    result = _find("gemm_batched")(a[None] if is_row else a, b[:, None] if is_column else b, out=out)
+    result = _find("gemm_batched")(
+        a[None] if is_row else a, b[:, None] if is_column else b, out=out
+    )
     if not (is_row or is_column):
         return result
     return result[..., 0 if is_row else slice(None), 0 if is_column else slice(None)]

@@ -44,15 +44,15 @@ const int OF_OWN0 = 0, OF_OWN1 = 1, OF_OTHER0 = 2, OF_OTHER1 = 3, OF_RESULT = 4;
     Tile of_other = {(stage) * PANEL_CHUNKS, OTHERS, SLICE_CHUNKS, false}; \
     Tile of_own = {(stage) * PANEL_CHUNKS + OWN_SLICE_START, TILE_ROWS, SLICE_CHUNKS, false}; \
     Tile applied = {(stage) * PANEL_CHUNKS, APPLIED_ROWS, RESULT_COLUMNS / CHUNK_VALUES, true};
-// `step` is FETCH or LAND. With two FETCHES each product has registers of its own.
+// MOVE is FETCH or LAND. With two FETCHES each product has registers of its own.
 #define SLOT(product) (FETCHES > 1 ? (product) * (OTHER_SHARE + OWN_SHARE) : 0)
-#define SCORED(step, product, own, other, first, slice) \
-    step(SLOT(product), OTHER_SHARE, of_other, other, BY_CHUNK, first, (slice) * SLICE) \
-    step(SLOT(product) + OTHER_SHARE, OWN_SHARE, of_own, own, BY_CHUNK, top, (slice) * SLICE)
-#define PANEL_0(step, first, slice) SCORED(step, 0, own0, other0, first, slice)
-#define PANEL_1(step, first, slice) SCORED(step, 1, own1, other1, first, slice)
-#define PANEL_2(step, first, slice) \
-    step(SLOT(SLICES1 != 0 ? 2 : 1), APPLIED_SHARE, applied, \
+#define SCORED(MOVE, product, own, other, first, slice) \
+    MOVE(SLOT(product), OTHER_SHARE, of_other, other, BY_CHUNK, first, (slice) * SLICE) \
+    MOVE(SLOT(product) + OTHER_SHARE, OWN_SHARE, of_own, own, BY_CHUNK, top, (slice) * SLICE)
+#define PANEL_0(MOVE, first, slice) SCORED(MOVE, 0, own0, other0, first, slice)
+#define PANEL_1(MOVE, first, slice) SCORED(MOVE, 1, own1, other1, first, slice)
+#define PANEL_2(MOVE, first, slice) \
+    MOVE(SLOT(SLICES1 != 0 ? 2 : 1), APPLIED_SHARE, applied, \
          other2, BY_CHUNK, (first) + (slice) * APPLIED_ROWS, 0)
 
 // Fetches the panel that comes next, of any product or else of the same one.
@@ -145,12 +145,6 @@ const int OF_OWN0 = 0, OF_OWN1 = 1, OF_OTHER0 = 2, OF_OTHER1 = 3, OF_RESULT = 4;
             AT(scores[f], e) = min(other - lowest, highest - other) < 0 ? value : score; \
         } \
     }
-#define SCALE_RESULTS(rows) \
-    UNROLL for (int f = 0; f < FRAGS_DOWN * RESULT_FRAGS; f++) \
-        scale_rows(results[f], rows[f / RESULT_FRAGS]);
-#define EACH_ROW \
-    UNROLL for (int i = 0; i < FRAGS_DOWN; i++) \
-        UNROLL for (int s = 0; s < ROW_LENGTH; s++)
 
 #ifndef SCALES_ALWAYS
 #define FILL_ROWS(rows, value) UNROLL for (int s = 0; s < ROW_LENGTH; s++) AT(rows, s) = value;
@@ -160,6 +154,12 @@ void scale_rows(INOUT(SUMS) sums, ROWS rows)
         AT(sums, e) *= ROW_OF(rows, e);
 }
 #endif
+#define SCALE_RESULTS(rows) \
+    UNROLL for (int f = 0; f < FRAGS_DOWN * RESULT_FRAGS; f++) \
+        scale_rows(results[f], rows[f / RESULT_FRAGS]);
+#define EACH_ROW \
+    UNROLL for (int i = 0; i < FRAGS_DOWN; i++) \
+        UNROLL for (int s = 0; s < ROW_LENGTH; s++)
 
 uvec4 encoded(uvec4 run)
 {

@@ -67,9 +67,9 @@ REAL finished(Epilogue how, int row, int column, REAL sum)
 #if EPILOGUE == RELU
     return max_nan(value, ZERO);
 #elif EPILOGUE == GELU
-    return value * real_normal_cdf(value);
+    return GELU_OF(value);
 #elif EPILOGUE == SILU
-    return value * real_sigmoid(value);
+    return SILU_OF(value);
 #else
     return value;
 #endif

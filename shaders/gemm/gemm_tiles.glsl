@@ -24,14 +24,14 @@
 #define DEPTH_OF(access, depth, slot) \
     ((access == BY_CHUNK_INSIDE ? min(depth, end - AHEAD * TILE_DEPTH) : depth) + \
      (slot) * (INTERLEAVES != 0 ? CHUNK_VALUES : TILE_DEPTH))
-#define ONE_OF(step, first, share, tile, matrix, access, line, depth) \
-    step(first, share, tile, matrix, access, tile.is_transposed ? depth : line, tile.is_transposed ? line : depth)
-// `step` is FETCH or LAND.
-#define BOTH(step, stage, slot, depth) \
+#define ONE_OF(MOVE, first, share, tile, matrix, access, line, depth) \
+    MOVE(first, share, tile, matrix, access, tile.is_transposed ? depth : line, tile.is_transposed ? line : depth)
+// MOVE is FETCH or LAND.
+#define BOTH(MOVE, stage, slot, depth) \
     { \
         STAGE_TILES(stage) \
-        ONE_OF(step, (slot) * (A_SHARE + B_SHARE), A_SHARE, of_a, a, A_ACCESS, top, DEPTH_OF(A_ACCESS, depth, slot)) \
-        ONE_OF(step, (slot) * (A_SHARE + B_SHARE) + A_SHARE, B_SHARE, of_b, b, B_ACCESS, left, \
+        ONE_OF(MOVE, (slot) * (A_SHARE + B_SHARE), A_SHARE, of_a, a, A_ACCESS, top, DEPTH_OF(A_ACCESS, depth, slot)) \
+        ONE_OF(MOVE, (slot) * (A_SHARE + B_SHARE) + A_SHARE, B_SHARE, of_b, b, B_ACCESS, left, \
                DEPTH_OF(B_ACCESS, depth, slot)) \
     }
 #define MULTIPLY_STAGE \

@@ -13,7 +13,7 @@
 //   SCALES_ALWAYS                   optional, with scale_rows() and FILL_ROWS()
 //   TEAM_ANY()                      a vote that goes the same way in all that fold_rows() joins
 //   BEGIN_HOLDING, HOLD()           to make sums a left operand; store_as_left() unless HOLDS_WEIGHTS
-//   start_copy(), end_copies(), await_copies()   if COPIES_AHEAD
+//   START_COPY(), END_FETCHES, AWAIT_FETCHES()   if COPIES_AHEAD
 
 #define TILE_ROWS (TEAMS_DOWN * FRAGS_DOWN * FRAG_M)
 int row_of_fragment(int down) { return (down * TEAMS_DOWN + team_down()) * FRAG_M; }
@@ -71,7 +71,7 @@ uvec4 fetch_chunk(Tile tile, Matrix from, int access, int row, int column, int t
                      (chunk_offset(from, row, column) + offset_in(tile, from, down, 0));
     bool is_inside = access == BY_CHUNK_INSIDE || down < (across < from.columns - column ? from.rows - row - own.x : 0);
 #if COPIES_AHEAD
-    start_copy(place(tile, own.x + down, own.y), at, is_inside);
+    START_COPY(place(tile, own.x + down, own.y), at, is_inside);
 #else
 #if INTERLEAVES && STORED_BYTES == 16
     // The compiler is then free to move both tiles' loads together, and past the barriers.
@@ -103,10 +103,7 @@ void land_chunk(Tile tile, uvec4 stored, int turn)
 #define LAND(first, share, tile, from, access, row, column) \
     UNROLL for (int turn = 0; turn < (share); turn++) \
         land_chunk(tile, coming[(first) + turn], turn);
-#if COPIES_AHEAD
-#define END_FETCHES end_copies();
-#define AWAIT_FETCHES(batches_left) await_copies(batches_left);
-#else
+#if !COPIES_AHEAD
 #define END_FETCHES
 #define AWAIT_FETCHES(batches_left)
 #endif

@@ -91,9 +91,9 @@ typedef struct gpu_backend {
      * quickest first, and gives their count. */
     int (*list_matrix_units)(const gpu_device *device, int type, struct tile_units *units);
 
-    const struct fft_library *fft_library; /* Optional: the vendor's FFT. */
+    const struct fft_library *fft_library;   /* Optional: the vendor's FFT. */
     const struct gemm_library *gemm_library; /* Optional: the vendor's GEMM. */
-    const struct share_ops *share;         /* Needed with GPU_CAP_SHARE. */
+    const struct share_ops *share;           /* Needed with GPU_CAP_SHARE. */
 } gpu_backend;
 
 /* Stands in for a `create` slot, to make a handle's `impl` from `source`. */

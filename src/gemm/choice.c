@@ -41,8 +41,9 @@ int64_t repacked_pitch(const gemm_problem *problem, const gemm_choice *choice)
 
 gemm_problem gemm_sums_problem(const gemm_problem *problem, gpu_location at)
 {
-    gemm_problem plain = {problem->stored, values_of[problem->stored].sum, problem->batch,
-                          problem->m,      problem->n,                     problem->k,
+    gemm_problem plain = {problem->stored, values_of[problem->stored].sum,
+                          problem->batch,  problem->m,
+                          problem->n,      problem->k,
                           .alpha = 1};
     int64_t pitch = sums_pitch(problem);
     plain.of[OF_A] = problem->of[OF_A];
@@ -208,7 +209,8 @@ static double choose_parts(const search *task, gemm_choice *choice)
     /* A core that has only a few of its groups is not at full speed. */
     double rounds = fmax(ceil(tiles * (double)parts / (double)cores), (tile->resident + 1) / 2.0);
     double products = (double)(rows * columns) * (double)choice->part_depth;
-    double cycles = rounds * (products / choice->shape.speed + (double)GROUP_CYCLES / tile->resident);
+    double cycles =
+        rounds * (products / choice->shape.speed + (double)GROUP_CYCLES / tile->resident);
     if (parts == 1)
         return cycles;
     uint64_t before = choice->workspace_bytes;
@@ -273,7 +275,8 @@ static gpu_status choose_own(const search *task, const gemm_preference *preferen
     tile_units units[MAX_TILE_UNITS];
     int count = list_matrix_units(task->device, problem->stored, preference, units);
     /* Counting bits needs no decoding, which only a large product repays. */
-    bool counts_bits = problem->stored == VALUE_BIT && MIN(problem->m, problem->n) < REPACKING_LINES;
+    bool counts_bits =
+        problem->stored == VALUE_BIT && MIN(problem->m, problem->n) < REPACKING_LINES;
     if ((wanted == GEMM_PROVIDER_MATRIX || (wanted == GEMM_PROVIDER_AUTO && !counts_bits)) &&
         choose_within(*task, units, count, most, choice, &least))
         return GPU_OK;
@@ -286,8 +289,10 @@ static gpu_status choose_own(const search *task, const gemm_preference *preferen
                         least, most);
     if (wanted == GEMM_PROVIDER_MATRIX)
         return refuse_matrix_units(task->device, problem->stored);
-    return gpu_fail(GPU_ERR_UNSUPPORTED, "a group's K is more than %s sums in one launch; use "
-                                         "gpu_gemm() for it", task->device->info.name);
+    return gpu_fail(GPU_ERR_UNSUPPORTED,
+                    "a group's K is more than %s sums in one launch; use "
+                    "gpu_gemm() for it",
+                    task->device->info.name);
 }
 
 static gpu_status choose_vendor(gpu_device *device, const gemm_problem *problem,
@@ -300,9 +305,10 @@ static gpu_status choose_vendor(gpu_device *device, const gemm_problem *problem,
                         device->info.backend);
     bool as_tf32 = problem->stored == VALUE_F32 && preference->allow_tf32;
     size_t most = preference->max_workspace_bytes;
-    *choice = (gemm_choice){.provider = GEMM_PROVIDER_CUBLAS,
-                            .precision = values_of[as_tf32 ? VALUE_TF32 : problem->stored].precision,
-                            .d_is_aligned = has_aligned_runs(problem)};
+    *choice =
+        (gemm_choice){.provider = GEMM_PROVIDER_CUBLAS,
+                      .precision = values_of[as_tf32 ? VALUE_TF32 : problem->stored].precision,
+                      .d_is_aligned = has_aligned_runs(problem)};
     gpu_status status = library->choose(device, problem, as_tf32, most, &choice->vendor);
     if (status == GPU_ERR_UNSUPPORTED) {
         /* It may still do the sums, and leave the epilogue to a kernel of ours. */

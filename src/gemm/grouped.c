@@ -28,8 +28,9 @@ typedef const gpu_tensor *const tensor_arrays[OF_BIAS];
 static gpu_status check_group(gpu_device *device, tensor_arrays all, size_t index,
                               gemm_problem *problem)
 {
-    const gemm_views views = {&all[OF_D][index], &all[OF_A][index], &all[OF_B][index],
-                              all[OF_C] ? &all[OF_C][index] : NULL, .alpha = 1, .beta = 1};
+    const gemm_views views = {&all[OF_D][index], &all[OF_A][index],
+                              &all[OF_B][index], all[OF_C] ? &all[OF_C][index] : NULL,
+                              .alpha = 1,        .beta = 1};
     gpu_stream checker = checking_stream(device, false);
     op_call call;
     op_rule types = index ? type_of(all[OF_A]) : FLOATS;

@@ -16,8 +16,8 @@ enum {
     BIAS_IS_I32 = 4
 };
 
-extern const char results_text[], gemm_epilogue_text[], gemm_tiles_text[], gemm_finish_text[],
-    gemm_repack_text[];
+extern const char results_text[], gemm_activations_text[], gemm_epilogue_text[], gemm_tiles_text[],
+    gemm_finish_text[], gemm_repack_text[];
 
 void gemm_fill_numbers(const gemm_problem *problem, int64_t numbers[NUMBER_COUNT])
 {
@@ -49,7 +49,7 @@ static tile_form begin_form(const char *name, const gemm_problem *problem,
     form_set(&form, "D_IS_ALIGNED", only_sums || choice->d_is_aligned);
     form_set(&form, "SUMS_SIGNS",
              choice->precision == GEMM_PRECISION_BINARY && choice->decodes_first);
-    const char *const math[] = {MATH_SOURCES};
+    const char *const math[] = {MATH_SOURCES, gemm_activations_text};
     for (size_t i = 0; i < COUNT_OF(math) && epilogue > GEMM_BIAS_RELU; i++)
         form_add_source(&form, math[i]);
     form_add_source(&form, results_text);
@@ -106,9 +106,9 @@ static gpu_status launch_tiles(op_call *call, const gemm_problem *problem,
     form_set(&form, "IN_PARTS", choice->parts > 0);
     form_set(&form, "GROUPED", is_grouped);
     grid.part_depth = choice->part_depth;
-    grid.group_bytes =
-        weight_of_products(units, (uint64_t)tile_rows(units, tile) *
-                                      (uint64_t)tile_columns(units, tile) * (uint64_t)grid.part_depth);
+    grid.group_bytes = weight_of_products(units, (uint64_t)tile_rows(units, tile) *
+                                                     (uint64_t)tile_columns(units, tile) *
+                                                     (uint64_t)grid.part_depth);
     return launch(call, &form, problem, &grid);
 }
 
@@ -125,8 +125,8 @@ static gpu_status finish(op_call *call, const gemm_problem *problem, const gemm_
     tile_form form = begin_form("gemm_finish", problem, choice, false);
     form_add_source(&form, gemm_finish_text);
     form.threads = BUILTIN_GROUP_THREADS;
-    uint64_t runs =
-        (uint64_t)problem->m * ceil_div((uint64_t)problem->n, (uint64_t)run_length(problem->stored));
+    uint64_t runs = (uint64_t)problem->m *
+                    ceil_div((uint64_t)problem->n, (uint64_t)run_length(problem->stored));
     return launch(call, &form, problem,
                   &(gemm_grid){{ceil_div(runs, BUILTIN_GROUP_THREADS), (uint64_t)problem->batch},
                                .sums = sums,
@@ -140,8 +140,12 @@ static gpu_status repack(op_call *call, const gemm_problem *problem, const gemm_
     const gemm_matrix *from = &problem->of[which];
     value_type type = choice->decodes_first ? choice->units.type : problem->stored;
     const operand_route *route = &choice->routes[which];
-    tile_form form = {"gemm_repack",          repack_params_fields, {gemm_repack_text},
-                      .stored = problem->stored, .unit = type,         .result = type,
+    tile_form form = {"gemm_repack",
+                      repack_params_fields,
+                      {gemm_repack_text},
+                      .stored = problem->stored,
+                      .unit = type,
+                      .result = type,
                       .threads = BUILTIN_GROUP_THREADS};
     form_set(&form, "CHUNK_VALUES", choice->units.chunk_values);
     form_set(&form, "ACCESS", route->repacking_access);
@@ -157,12 +161,13 @@ static gpu_status repack(op_call *call, const gemm_problem *problem, const gemm_
                             .by_rows = route->repacks_by_rows};
     uint64_t chunks = ceil_div((uint64_t)problem->k, (uint64_t)choice->units.chunk_values);
     const gpu_location buffers[] = {to, from->at};
-    return op_launch(
-        call, kernel,
-        &(gpu_launch)GPU_LAUNCH(.groups = {ceil_div((uint64_t)lines * chunks, BUILTIN_GROUP_THREADS),
-                                           (uint64_t)batches},
-                                .params = &params, .params_size = sizeof params, .buffers = buffers,
-                                .buffer_count = COUNT_OF(buffers)));
+    return op_launch(call, kernel,
+                     &(gpu_launch)GPU_LAUNCH(.groups = {ceil_div((uint64_t)lines * chunks,
+                                                                 BUILTIN_GROUP_THREADS),
+                                                        (uint64_t)batches},
+                                             .params = &params, .params_size = sizeof params,
+                                             .buffers = buffers,
+                                             .buffer_count = COUNT_OF(buffers)));
 }
 
 static gpu_status run_own(op_call *call, const gemm_problem *problem, const gemm_choice *choice,

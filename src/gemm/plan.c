@@ -125,8 +125,8 @@ static gpu_status choose_and_compile(gemm_plan *plan, const gemm_preference *pre
                                              gpu_dtype_size(plan->layouts[i].dtype))};
     placed_views placed;
     gpu_stream checker = checking_stream(device, true);
-    GPU_TRY(place_views(plan, &checker, "gpu_gemm_select", places, !plan->descriptor.binary,
-                        &placed));
+    GPU_TRY(
+        place_views(plan, &checker, "gpu_gemm_select", places, !plan->descriptor.binary, &placed));
     GPU_TRY(gemm_check_views(&placed.call, &placed.views, 3));
 
     gemm_problem *problem = &plan->problem;

@@ -31,7 +31,8 @@ enum {
     COLUMN_STEP
 };
 
-/* Steps are in bytes, and 0 along an axis of one element. B is seen as [n, k], the bias as a row. */
+/* Steps are in bytes, and 0 along an axis of one element. B is seen as [n, k], the bias as a row.
+ */
 typedef struct gemm_matrix {
     gpu_location at;
     int64_t steps[3];
@@ -87,7 +88,8 @@ typedef struct gemm_choice {
 
     vendor_choice vendor;
 
-    /* Where the workspace has each repacked operand, the sums, and the vendor's own; and its end. */
+    /* Where the workspace has each repacked operand, the sums, and the vendor's own; and its end.
+     */
     uint64_t repacked_at[2], sums_at, vendor_at, workspace_bytes;
 } gemm_choice;
 

@@ -169,8 +169,8 @@ static int list_batch_axes(const gemm_views *views, bool adds_c, batch_axis axes
 /* Matrices of `a` that meet the same `b`, and lie like the rows of one, are one. */
 static void stack_batch(gemm_problem *problem)
 {
-    bool stacks = problem->of[OF_B].steps[BATCH_STEP] == 0 &&
-                  problem->batch <= MAX_GEMM_SIZE / problem->m;
+    bool stacks =
+        problem->of[OF_B].steps[BATCH_STEP] == 0 && problem->batch <= MAX_GEMM_SIZE / problem->m;
     for (int i = 0; i < OF_BIAS && problem->m > 1; i++) {
         const int64_t *steps = problem->of[i].steps;
         stacks &= i == OF_B ||

@@ -81,8 +81,7 @@ int list_matrix_units(const gpu_device *device, value_type stored,
     bool are_imitated = device->info.kind == GPU_DEVICE_SOFTWARE &&
                         preference->prefer_provider != GEMM_PROVIDER_MATRIX;
     if (!device_has(device, GPU_CAP_MATRIX) || !device_has(device, GPU_CAP_SUBGROUPS) ||
-        are_imitated ||
-        (stored == VALUE_F32 && !preference->allow_tf32))
+        are_imitated || (stored == VALUE_F32 && !preference->allow_tf32))
         return 0;
     int listed = device->backend->list_matrix_units(device, values_of[stored].on_units, units);
     int count = 0;

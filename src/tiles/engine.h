@@ -102,9 +102,9 @@ typedef struct tile_units {
     int m, n, k; /* Of a fragment. */
     int lanes;   /* Of a team. */
     int chunk_values;
-    int spare_every;  /* A tile has a spare chunk for every so many rows; 0 for none. */
-    int fold_chunks;  /* Of the pool, that a team needs to fold its rows. */
-    bool transposes;  /* It reads tiles whose rows run across the sum, too. */
+    int spare_every; /* A tile has a spare chunk for every so many rows; 0 for none. */
+    int fold_chunks; /* Of the pool, that a team needs to fold its rows. */
+    bool transposes; /* It reads tiles whose rows run across the sum, too. */
 } tile_units;
 
 #define MAX_TILE_UNITS 2

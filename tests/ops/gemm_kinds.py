@@ -153,5 +153,7 @@ def assert_within(kind, array, low, high):
     got = torch.from_numpy(array).double() if kind.name == "bit" else kind.decode(array)
     assert got.shape == low.shape
     wrong = (~((low <= got) & (got <= high))).nonzero().tolist()
-    shown = [f"{at}: {got[tuple(at)]} is not {low[tuple(at)]} to {high[tuple(at)]}" for at in wrong[:4]]
+    shown = [
+        f"{at}: {got[tuple(at)]} is not {low[tuple(at)]} to {high[tuple(at)]}" for at in wrong[:4]
+    ]
     assert not wrong, f"{len(wrong)} of {got.numel()} are wrong: {shown}"

@@ -62,7 +62,9 @@ def test_flash(device, provider, type, name):
     Trial(device, FLASH, case, type, "padded").run()
 
 
-@pytest.mark.parametrize(("provider", "type"), [each for each in FLASH_PROVIDERS if each[1] == "f16"])
+@pytest.mark.parametrize(
+    ("provider", "type"), [each for each in FLASH_PROVIDERS if each[1] == "f16"]
+)
 def test_flash_with_peaks_that_rise(device, provider, type):
     case = Case("rising", *RISING, **preference(device, provider, type))
     # A score of 30 has that many times the error of a score of 1.
@@ -95,7 +97,9 @@ def test_flash_on_huge_and_special_scores(device, provider):
     value = np.arange(40, dtype="f2").reshape(key.shape)
     key[..., 0], key[..., 1] = [60000, 59000, 1, -60000, 30000], 1
     query[..., :2] = [[60000, 0], [-60000, 0], [nan, 0], [0, -inf], [0, inf]]
-    out, logsumexp = ops.flash_sdpa(query, key, value, scale=0.25, return_logsumexp=True, **preferred)
+    out, logsumexp = ops.flash_sdpa(
+        query, key, value, scale=0.25, return_logsumexp=True, **preferred
+    )
     np.testing.assert_array_equal(out[0, 0, :, 0], [0, 24, nan, 0, nan])
     np.testing.assert_allclose(logsumexp[0, 0, :4], [9e8, 9e8, nan, -inf], rtol=1e-6)
 
@@ -104,7 +108,9 @@ def test_more_keys_than_a_software_device_allows_a_thread_turns(device):
     query, key = np.ones((1, 3, 1, 4), "f4"), np.zeros((1, 3, 300000, 4), "f4")
     value = np.zeros_like(key)
     key[:, :, -1], value[:, :, -1] = 20, 7
-    np.testing.assert_allclose(ops.flash_sdpa(query, key, value, max_workspace_bytes=2**17), 7, 1e-6)
+    np.testing.assert_allclose(
+        ops.flash_sdpa(query, key, value, max_workspace_bytes=2**17), 7, 1e-6
+    )
 
 
 @pytest.mark.parametrize("provider", ["matrix", "common"])

@@ -27,4 +27,4 @@ def test_the_page_agrees_with_the_tables():
         types, *earlier = tested.setdefault(row.op, (set(), *tolerances))
         types.update(row.listed_types or row.types)
         assert tuple(earlier) == tolerances, row.op
-    assert dict(listed()) == tested
+    assert dict(listed()) == tested | {"gemm_grouped": tested["gemm"]}

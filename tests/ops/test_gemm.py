@@ -44,7 +44,11 @@ class Product:
         )
         self.bias = self.kind.bias_kind.draw(self.generator, n)
         # So that few integers saturate.
-        self.alpha = 0.75 if self.kind.theirs else 3 / (self.kind.high * k ** (1 - bool(self.kind.low) / 2) * 4)
+        self.alpha = (
+            0.75
+            if self.kind.theirs
+            else 3 / (self.kind.high * k ** (1 - bool(self.kind.low) / 2) * 4)
+        )
 
     def upload(self, kind, values):
         host = kind.encode(values)
@@ -242,7 +246,9 @@ def test_groups(device, provider, name, place, layout):
         results = ops.gemm_grouped(a, b, c, alpha=0.5, beta=2, **preferred)
     graph.launch()
     for each, result in zip(products, results, strict=True):
-        assert_within(kind, result.numpy(), *bounds(kind, each.a, each.b, each.c, alpha=0.5, beta=2))
+        assert_within(
+            kind, result.numpy(), *bounds(kind, each.a, each.b, each.c, alpha=0.5, beta=2)
+        )
 
 
 def test_groups_on_the_host_and_their_refusals(device):

@@ -38,7 +38,10 @@ class Plan:
     def __init__(self, device, name, preferred=None, **fields):
         self.device, self.kind = device, KINDS[name]
         type = {"binary": True} if name == "bit" else {"dtype": self.dtype}
-        descriptor, wishes = abi.gemm_descriptor(**type | fields), _gemm.preference(**preferred or {})
+        descriptor, wishes = (
+            abi.gemm_descriptor(**type | fields),
+            _gemm.preference(**preferred or {}),
+        )
         handle = create(lib.gpu_gemm_select, device._handle.value, descriptor, wishes)
         self.handle = Handle(handle, lib.gpu_gemm_plan_destroy)
 
@@ -152,7 +155,9 @@ def test_the_guarantee_is_true(device, provider, name, size):
     sku = plan.ask(lib.gpu_gemm_sku, abi.gemm_sku())
     kept = "f32" if name == "tf32" and sku.provider == abi.GEMM_PROVIDER_PORTABLE else name
     precision, digits = PRECISIONS[kept]
-    assert promised.math_precision == sku.math_precision == getattr(abi, f"GEMM_PRECISION_{precision}")
+    assert (
+        promised.math_precision == sku.math_precision == getattr(abi, f"GEMM_PRECISION_{precision}")
+    )
     accumulator = abi.GPU_F64 if name == "f64" else abi.GPU_F32 if digits else abi.GPU_I32
     assert promised.accumulator == accumulator
     assert promised.deterministic

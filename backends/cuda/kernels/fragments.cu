@@ -37,6 +37,7 @@ int place(Tile tile, uint row, uint chunk)
 
 uint shared_address(int index) { return uint(__cvta_generic_to_shared(pool)) + 16 * index; }
 
+#if COPIES_AHEAD
 // Writes zeros, and reads nothing, unless `is_inside`.
 void start_copy(int index, gpu_address from, bool is_inside)
 {
@@ -44,8 +45,10 @@ void start_copy(int index, gpu_address from, bool is_inside)
                  "l"(from), "r"(is_inside ? 16 : 0)
                  : "memory");
 }
-void end_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
-#define await_copies(batches_left) asm volatile("cp.async.wait_group %0;" ::"n"(batches_left) : "memory")
+#define START_COPY start_copy
+#define END_FETCHES asm volatile("cp.async.commit_group;" ::: "memory");
+#define AWAIT_FETCHES(batches_left) asm volatile("cp.async.wait_group %0;" ::"n"(batches_left) : "memory");
+#endif
 
 void store_sums(Tile tile, int row, int column, const SUMS &sums)
 {

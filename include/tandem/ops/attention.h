@@ -40,26 +40,26 @@ GPU_API gpu_status gpu_flash_sdpa_backward(gpu_stream *stream, const gpu_tensor 
                                            double scale, bool is_causal,
                                            const gemm_preference *preference);
 
-/* Turns pair i of each row of [..., L, D] by position * base^(-2i / D) radians. D is even, there are
- * at most 7 axes, and `base` is 1 or more, usually 10000. The pair is the elements 2i and 2i + 1, or
- * with `half_split` i and i + D / 2. `positions` is [L], of indices, or NULL for 0 to L - 1. Angles
- * are reduced in 64 bits, so far positions lose no accuracy. `out` may be `input`. */
+/* Turns pair i of each row of [..., L, D] by position * base^(-2i / D) radians. D is even, there
+ * are at most 7 axes, and `base` is 1 or more, usually 10000. The pair is the elements 2i and 2i +
+ * 1, or with `half_split` i and i + D / 2. `positions` is [L], of indices, or NULL for 0 to L - 1.
+ * Angles are reduced in 64 bits, so far positions lose no accuracy. `out` may be `input`. */
 GPU_API gpu_status gpu_rope(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *input,
                             const gpu_tensor *positions, double base, bool half_split);
 GPU_API gpu_status gpu_rope_backward(gpu_stream *stream, const gpu_tensor *grad_input,
                                      const gpu_tensor *grad_output, const gpu_tensor *positions,
                                      double base, bool half_split);
 
-/* out[b][h][i][j] = scores[b][h][i][j] + slopes[h] * (j - i). `slopes` has the type of the scores or
- * of their statistics. `out` may be `scores`. */
+/* out[b][h][i][j] = scores[b][h][i][j] + slopes[h] * (j - i). `slopes` has the type of the scores
+ * or of their statistics. `out` may be `scores`. */
 GPU_API gpu_status gpu_alibi(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *scores,
                              const gpu_tensor *slopes);
 GPU_API gpu_status gpu_alibi_backward(gpu_stream *stream, const gpu_tensor *grad_scores,
                                       const gpu_tensor *grad_slopes, const gpu_tensor *grad_output);
 
 /* Copies the bits of `key` and `value`, [B, H, Ln, D] of any one type, to the rows from offsets[b]
- * on of the caches [B, H, Lmax, D]. Rows past Lmax are dropped, with no report. A negative offset is
- * an index out of range. */
+ * on of the caches [B, H, Lmax, D]. Rows past Lmax are dropped, with no report. A negative offset
+ * is an index out of range. */
 GPU_API gpu_status gpu_kv_cache_append(gpu_stream *stream, const gpu_tensor *key_cache,
                                        const gpu_tensor *value_cache, const gpu_tensor *key,
                                        const gpu_tensor *value, const gpu_tensor *offsets);

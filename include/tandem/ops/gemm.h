@@ -4,8 +4,8 @@
  * `a` is [M, K], `b` [K, N] and `d` [M, N], and their strides say how each is laid out. `c` may be
  * NULL or `d` itself, and broadcasts to `d`. It is not read if beta is 0, nor are `a` and `b` if
  * alpha is. `bias` is [N], and is given exactly when the epilogue takes it. `preference` may be
- * NULL. Sums are f32, f64 for f64, and exact for integers. The rest is worked out from left to right
- * in f32, or f64 for f64, and rounded once. */
+ * NULL. Sums are f32, f64 for f64, and exact for integers. The rest is worked out from left to
+ * right in f32, or f64 for f64, and rounded once. */
 #ifndef TANDEM_OPS_GEMM_H
 #define TANDEM_OPS_GEMM_H
 

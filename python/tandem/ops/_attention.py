@@ -118,7 +118,9 @@ def flash_sdpa_backward(
     """The gradients of the query, the key and the value."""
     grads: list[Array | None] = [new(each) for each in (query, key, value)]
     options = _scale(query, scale), is_causal, preference(**preferred)
-    _run("flash_sdpa_backward", grads, [grad_output, query, key, value, output, logsumexp], *options)
+    _run(
+        "flash_sdpa_backward", grads, [grad_output, query, key, value, output, logsumexp], *options
+    )
     return tuple(grads)
 
 

@@ -146,7 +146,9 @@ def _run_groups(
             check_same_device(device, each)
         tensors[place] = (abi.gpu_tensor * len(arrays))(*(each._tensor() for each in arrays))
     groups = Handle(
-        create(lib.gpu_gemm_groups_prepare, device._handle.value, *tensors, len(results), preferred),
+        create(
+            lib.gpu_gemm_groups_prepare, device._handle.value, *tensors, len(results), preferred
+        ),
         lib.gpu_gemm_groups_destroy,
     )
     with device._lock:

@@ -29,7 +29,8 @@ static gpu_status copy_padded(op_call *call, const gpu_tensor *tensor, gpu_tenso
 static gpu_status in_chunks(op_call *call, const gpu_tensor *tensor, gpu_tensor *ready)
 {
     *ready = *tensor;
-    return lies_in_packs(tensor) && tensor->shape[WIDTH_AXIS] ? GPU_OK : copy_padded(call, tensor, ready);
+    return lies_in_packs(tensor) && tensor->shape[WIDTH_AXIS] ? GPU_OK
+                                                              : copy_padded(call, tensor, ready);
 }
 
 /* Scratch for a pass's sums; and in `parts` the same as [B, heads, parts, own rows, columns]. */
@@ -61,13 +62,14 @@ static gpu_status join_parts(op_call *call, const gpu_tensor *out, const gpu_ten
     int64_t rows = out->shape[ROW_AXIS];
     gpu_tensor of_parts = unstack(logs, rows);
     if (parts)
-        GPU_TRY(run_rows(call, &(op_job){.sources = {attention_text},
-                                         .kernel = "join_outputs",
-                                         .operands = {IN(x, VIEW(unstack(parts, rows))),
-                                                      IN(log_weight, VIEW(view_insert(&of_parts, 5, 1))),
-                                                      ROW_OUT(y, VIEW(beside_parts(out, stacked)))},
-                                         .folded = 1u << 3,
-                                         .folds = 2}));
+        GPU_TRY(run_rows(call,
+                         &(op_job){.sources = {attention_text},
+                                   .kernel = "join_outputs",
+                                   .operands = {IN(x, VIEW(unstack(parts, rows))),
+                                                IN(log_weight, VIEW(view_insert(&of_parts, 5, 1))),
+                                                ROW_OUT(y, VIEW(beside_parts(out, stacked)))},
+                                   .folded = 1u << 3,
+                                   .folds = 2}));
     if (!logsumexp)
         return GPU_OK;
     return run_rows(call,
@@ -184,9 +186,9 @@ static gpu_status run_gradient(op_call *call, flash_pass *pass, const gpu_tensor
     gpu_tensor parts, sums = take_sums(call, pass, &parts);
     GPU_TRY(launch_flash_pass(call, pass, &sums, true, statistics));
     parts = view_split(&parts, HEAD_AXIS, sharing);
-    gpu_status status = run_summed(
-        call, &(op_job){.operands = {IN(x, &parts)}, .space = &parts},
-        &(summed_output){VIEW(view_unreduced(gradient, 6, 1u << 2 | 1u << 3)), "x"}, 1);
+    gpu_status status =
+        run_summed(call, &(op_job){.operands = {IN(x, &parts)}, .space = &parts},
+                   &(summed_output){VIEW(view_unreduced(gradient, 6, 1u << 2 | 1u << 3)), "x"}, 1);
     call->scratch_used = used;
     return status;
 }
@@ -196,8 +198,9 @@ static gpu_status find_statistics(op_call *call, const gpu_tensor *grad_output,
                                   gpu_tensor *statistics)
 {
     const int64_t *shape = output->shape;
-    *statistics = SCRATCH(call, logsumexp->dtype, shape[0], shape[1],
-                          (int64_t)round_up((uint64_t)shape[2], MAX_FLASH_ROWS) + MAX_FLASH_ROWS, 2);
+    *statistics =
+        SCRATCH(call, logsumexp->dtype, shape[0], shape[1],
+                (int64_t)round_up((uint64_t)shape[2], MAX_FLASH_ROWS) + MAX_FLASH_ROWS, 2);
     gpu_tensor pairs = view_slice(statistics, ROW_AXIS, 0, shape[ROW_AXIS], 1);
     return run_rows(
         call, &(op_job){.sources = {attention_text},

@@ -53,9 +53,9 @@ static bool lay_out_pool(const gpu_device *device, flash_pass *pass, int cuts)
 
     own_place place = pass->shape.own_rows;
     pass->own_slice_start = tile_chunks(units, others, slice / values);
-    pass->panel_chunks =
-        MAX(pass->own_slice_start + (place == IN_PANELS ? tile_chunks(units, rows, slice / values) : 0),
-            tile_chunks(units, pass->applied_steps * units->k, columns / values));
+    pass->panel_chunks = MAX(
+        pass->own_slice_start + (place == IN_PANELS ? tile_chunks(units, rows, slice / values) : 0),
+        tile_chunks(units, pass->applied_steps * units->k, columns / values));
     int end = tile->stages * pass->panel_chunks, passing = 0;
     for (int i = 0; i < 2; i++) {
         pass->slices[i] = i < products ? (width_of(pass, i) + slice - 1) / slice : 0;
@@ -83,7 +83,8 @@ static bool fit_shape(const gpu_device *device, flash_pass *pass)
     for (int cuts = 1; cuts <= MOST_SLICES; cuts *= 2) {
         bool fits = lay_out_pool(device, pass, cuts);
         int share = pass->panel_chunks / tile_threads(&pass->units, &pass->shape.tile);
-        if (fits && (pass->units.engine->copies_ahead || share <= MOST_SHARE || cuts == MOST_SLICES))
+        if (fits &&
+            (pass->units.engine->copies_ahead || share <= MOST_SHARE || cuts == MOST_SLICES))
             return true;
     }
     return false;
@@ -97,7 +98,8 @@ static bool choose_shape(const gpu_device *device, const tile_units *all, int co
     for (const tile_units *units = all; units < all + count; units++) {
         for (const flash_shape *shape = units->engine->flash_shapes; shape->widest; shape++) {
             int rows = tile_rows(units, &shape->tile);
-            if (chosen_rows && (2 * pass->own[0]->shape[ROW_AXIS] > chosen_rows || rows >= chosen_rows))
+            if (chosen_rows &&
+                (2 * pass->own[0]->shape[ROW_AXIS] > chosen_rows || rows >= chosen_rows))
                 continue;
             flash_pass candidate = *pass;
             candidate.units = *units;
@@ -174,7 +176,10 @@ static bool scales_first(const flash_pass *pass)
 static gpu_status find_kernel(gpu_device *device, const flash_pass *pass, gpu_kernel **kernel)
 {
     value_type stored = value_type_of(pass->own[0]->dtype);
-    tile_form form = {"flash", flash_params_fields, {results_text, flash_text}, .stored = stored,
+    tile_form form = {"flash",
+                      flash_params_fields,
+                      {results_text, flash_text},
+                      .stored = stored,
                       .result = stored};
     form_use_units(&form, &pass->units, &pass->shape.tile, pass->pool_chunks, true);
     form_set(&form, "BACKWARD", pass->is_backward);
@@ -216,7 +221,8 @@ gpu_status launch_flash_pass(op_call *call, const flash_pass *pass, const gpu_te
     const gpu_tensor *keys = pass->owns_keys ? own : other;
     flash_params params = {
         .scale = scalar_bits(type, pass->scale),
-        .unit = scalar_bits(type, (scales_first(pass) ? 1 : pass->scale) * flash_log_of_e(own->dtype)),
+        .unit =
+            scalar_bits(type, (scales_first(pass) ? 1 : pass->scale) * flash_log_of_e(own->dtype)),
         .own_rows = (int32_t)own->shape[ROW_AXIS],
         .other_rows = (int32_t)other->shape[ROW_AXIS],
         .widths = {(int32_t)other->shape[WIDTH_AXIS], (int32_t)pass->other[1]->shape[WIDTH_AXIS]},
@@ -240,7 +246,8 @@ gpu_status launch_flash_pass(op_call *call, const flash_pass *pass, const gpu_te
                     all[i]->strides[axis] * (int64_t)gpu_dtype_size(all[i]->dtype);
     }
     uint64_t products = (uint64_t)tile_rows(&pass->units, &pass->shape.tile) *
-                        (uint64_t)pass->part_rows * (uint64_t)(width_of(pass, 0) + width_of(pass, 1));
+                        (uint64_t)pass->part_rows *
+                        (uint64_t)(width_of(pass, 0) + width_of(pass, 1));
     gpu_launch launch =
         GPU_LAUNCH(.groups = {own_tiles(pass) * (uint64_t)pass->parts, (uint64_t)pass->heads,
                               (uint64_t)own->shape[BATCH_AXIS]},

@@ -29,8 +29,8 @@ typedef struct flash_pass {
 gpu_status choose_flash_pass(const op_call *call, flash_pass *pass);
 
 /* `result` is [B, heads, parts * own rows, columns]. With `as_sums` it has their type, and padded
- * rows. Forward, `statistics` gets the log-sum-exp of each of its rows, and may be NULL. Backward it
- * is [B, heads, padded Lq, 2]. */
+ * rows. Forward, `statistics` gets the log-sum-exp of each of its rows, and may be NULL. Backward
+ * it is [B, heads, padded Lq, 2]. */
 gpu_status launch_flash_pass(op_call *call, const flash_pass *pass, const gpu_tensor *result,
                              bool as_sums, const gpu_tensor *statistics);
 

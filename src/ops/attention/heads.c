@@ -22,9 +22,8 @@ gpu_status check_heads(const op_call *call, const gpu_tensor *query, const gpu_t
     if (MAX(q[ROW_AXIS], k[ROW_AXIS]) > MAX_GEMM_SIZE)
         return op_fail(call, GPU_ERR_UNSUPPORTED, "query and key may have at most %d rows",
                        MAX_GEMM_SIZE);
-    *output_model = (gpu_tensor){.dtype = query->dtype,
-                                 .rank = 4,
-                                 .shape = {q[0], q[1], q[2], value->shape[WIDTH_AXIS]}};
+    *output_model = (gpu_tensor){
+        .dtype = query->dtype, .rank = 4, .shape = {q[0], q[1], q[2], value->shape[WIDTH_AXIS]}};
     return GPU_OK;
 }
 

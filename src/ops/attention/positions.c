@@ -27,20 +27,21 @@ static gpu_status run_rope(op_call *call, const gpu_tensor *out, const gpu_tenso
         call,
         &(op_job){.sources = {rope_text},
                   .kernel = "rope_angles",
-                  .operands = {OUT(cosine, &cosines), OUT(sine, &sines),
+                  .operands = {OUT(cosine, &cosines),
+                               OUT(sine, &sines),
                                POSITION(pair, VIEW(view_positions(&cosines, 2))),
                                {"position", positions ? ROLE_READ : ROLE_POSITION, &places}},
                   .scalars = {U64_SCALAR(ratio, as_fraction(powl(base, -1 / (long double)pairs))),
                               REAL_SCALAR(direction, direction)},
                   .heavy = true}));
     int64_t step = half_split ? 1 : 2, second = half_split ? pairs : 1;
-    return run_map(call,
-                   &(op_job){.body = "y0 = x0 * cosine - x1 * sine; y1 = x0 * sine + x1 * cosine;",
-                             .operands = {OUT(y0, VIEW(view_slice(out, last, 0, pairs, step))),
-                                          OUT(y1, VIEW(view_slice(out, last, second, pairs, step))),
-                                          IN(x0, VIEW(view_slice(input, last, 0, pairs, step))),
-                                          IN(x1, VIEW(view_slice(input, last, second, pairs, step))),
-                                          IN(cosine, &cosines), IN(sine, &sines)}});
+    return run_map(
+        call, &(op_job){.body = "y0 = x0 * cosine - x1 * sine; y1 = x0 * sine + x1 * cosine;",
+                        .operands = {OUT(y0, VIEW(view_slice(out, last, 0, pairs, step))),
+                                     OUT(y1, VIEW(view_slice(out, last, second, pairs, step))),
+                                     IN(x0, VIEW(view_slice(input, last, 0, pairs, step))),
+                                     IN(x1, VIEW(view_slice(input, last, second, pairs, step))),
+                                     IN(cosine, &cosines), IN(sine, &sines)}});
 }
 
 static gpu_status rope(op_call *call, const gpu_tensor *out, const gpu_tensor *input,
@@ -124,13 +125,14 @@ static gpu_status run_append(op_call *call, const gpu_tensor *const caches[2],
 {
     const int64_t *shape = added[0]->shape;
     gpu_tensor rows = SCRATCH(call, GPU_I64, shape[BATCH_AXIS], 1, shape[ROW_AXIS], 1);
-    GPU_TRY(run_map(call, &(op_job){.sources = {attention_text},
-                                    .kernel = "cache_rows",
-                                    .operands = {OUT(row, &rows),
-                                                 IN(offset, VIEW(view_along(offsets, 4, BATCH_AXIS))),
-                                                 POSITION(added, VIEW(view_positions(&rows, 1u << ROW_AXIS)))},
-                                    .scalars = {I64_SCALAR(room, caches[0]->shape[ROW_AXIS])},
-                                    .reports_indices = true}));
+    GPU_TRY(run_map(
+        call, &(op_job){.sources = {attention_text},
+                        .kernel = "cache_rows",
+                        .operands = {OUT(row, &rows),
+                                     IN(offset, VIEW(view_along(offsets, 4, BATCH_AXIS))),
+                                     POSITION(added, VIEW(view_positions(&rows, 1u << ROW_AXIS)))},
+                        .scalars = {I64_SCALAR(room, caches[0]->shape[ROW_AXIS])},
+                        .reports_indices = true}));
     for (int i = 0; i < 2; i++) {
         bool in_packs = lies_in_packs(caches[i]) && lies_in_packs(added[i]);
         gpu_tensor to = in_packs ? view_packs(caches[i]) : *caches[i];

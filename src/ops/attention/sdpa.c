@@ -117,7 +117,8 @@ static gpu_status gather_gradient(const attention *job, const gpu_tensor *gradie
         return product(job, gradient, VIEW(transposed(weights)), rows, alpha);
     const int64_t *shape = gradient->shape;
     uint64_t used = call->scratch_used;
-    gpu_tensor each = SCRATCH(call, compute_dtype(rows->dtype), shape[0], heads, shape[2], shape[3]);
+    gpu_tensor each =
+        SCRATCH(call, compute_dtype(rows->dtype), shape[0], heads, shape[2], shape[3]);
     GPU_TRY(product(job, &each, VIEW(transposed(weights)), rows, alpha));
     each = by_key_head(&each, job->key);
     gpu_status status = run_summed(call, &(op_job){.operands = {IN(x, &each)}, .space = &each},
@@ -137,11 +138,11 @@ static gpu_status run_backward(const attention *job, const gpu_tensor *const gra
     gpu_tensor slopes = take_scores(job, compute_dtype(grad_output->dtype));
     gpu_tensor of_scores = take_scores(job, grad_output->dtype);
     GPU_TRY(product(job, &slopes, grad_output, VIEW(transposed(job->value)), 1));
-    GPU_TRY(run_rows(call, &(op_job){.body = "SUM(along, dy * y) EACH(dx = y * (dy - along);)",
-                                     .operands = {OUT(dx, &of_scores), IN(dy, &slopes),
-                                                  IN(y, probabilities)},
-                                     .folded = 1u << WIDTH_AXIS,
-                                     .folds = 1}));
+    GPU_TRY(run_rows(
+        call, &(op_job){.body = "SUM(along, dy * y) EACH(dx = y * (dy - along);)",
+                        .operands = {OUT(dx, &of_scores), IN(dy, &slopes), IN(y, probabilities)},
+                        .folded = 1u << WIDTH_AXIS,
+                        .folds = 1}));
     GPU_TRY(run_summed(call, &(op_job){.operands = {IN(x, &of_scores)}, .space = &of_scores},
                        &(summed_output){grad_mask, "x"}, 1));
     if (gradients[0])

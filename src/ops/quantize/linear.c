@@ -37,7 +37,8 @@ static gpu_status run_linear(op_call *call, const gpu_tensor *out, const gpu_ten
     gpu_tensor scale = op_scratch(call, compute_dtype(input->dtype), last, input->shape);
     scale = view_insert(&scale, last, 1);
     GPU_TRY(quantize_dynamically(call, &left, &scale, input));
-    gpu_tensor sums = scratch_like(call, input->shape[last] > DEEPEST_I8_SUM ? GPU_I64 : GPU_I32, out);
+    gpu_tensor sums =
+        scratch_like(call, input->shape[last] > DEEPEST_I8_SUM ? GPU_I64 : GPU_I32, out);
     GPU_TRY(multiply(call, &sums, &left, weight));
     return run_map(call, &(op_job){.body = "y = REAL(sum) * of_column * of_row + bias;",
                                    .operands = {OUT(y, out), IN(sum, &sums), IN(of_row, &scale),
