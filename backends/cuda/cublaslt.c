@@ -84,8 +84,8 @@ static gpu_status check_problem(const gemm_problem *problem)
         return decline("these integers");
     if (!problem->m || !problem->n || !problem->k || problem->batch > UINT16_MAX)
         return decline("an empty product, or more than 65535 in a batch");
-    /* Its GELU is the tanh form. */
-    if (problem->epilogue > GEMM_BIAS_RELU ||
+    /* Its GELU is the tanh form, and the ReLU of some of its kernels drops NaN. */
+    if (problem->epilogue > GEMM_BIAS ||
         (problem->epilogue &&
          (bias->at.offset % BUFFER_ALIGNMENT ||
           (problem->n > 1 && bias->steps[COLUMN_STEP] != value_bytes(stored)))))
@@ -133,8 +133,7 @@ static gpu_status describe(const gemm_problem *problem, bool as_tf32, descriptio
     if (problem->epilogue) {
         /* A choice looks at no more than the pointer's alignment. */
         uint64_t bias = MAX(location_address(problem->of[OF_BIAS].at), BUFFER_ALIGNMENT);
-        SET(MatmulDesc, made->product, MATMUL_DESC_EPILOGUE, uint32_t,
-            problem->epilogue == GEMM_BIAS ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_RELU_BIAS);
+        SET(MatmulDesc, made->product, MATMUL_DESC_EPILOGUE, uint32_t, CUBLASLT_EPILOGUE_BIAS);
         SET(MatmulDesc, made->product, MATMUL_DESC_BIAS_POINTER, uint64_t,
             made->preference ? BUFFER_ALIGNMENT : bias);
     }

@@ -26,12 +26,12 @@ struct TandemMemberwise {
 struct TandemParams { TANDEM_FIELDS };
 #define main() tandem_main(const TandemParams &params, uvec3 tandem_first_group)
 
+// Each is copied by member, as `c ? vec2(a, b) : v` would otherwise make such a block copy.
 template <class T, int N> struct TandemVector;
 
 template <class T> struct alignas(2 * sizeof(T)) TandemVector<T, 2> {
     T x, y;
     TandemVector() = default;
-    // NVRTC 13.0 can loop for ever on the block copy that `c ? vec2(a, b) : v` would otherwise make.
     constexpr TandemVector(const TandemVector &v) : x(v.x), y(v.y) {}
     TandemVector &operator=(const TandemVector &v) { x = v.x; y = v.y; return *this; }
     template <class A, class B> constexpr TandemVector(A a, B b) : x(T(a)), y(T(b)) {}
@@ -43,6 +43,8 @@ template <class T> struct alignas(2 * sizeof(T)) TandemVector<T, 2> {
 template <class T> struct TandemVector<T, 3> {
     T x, y, z;
     TandemVector() = default;
+    constexpr TandemVector(const TandemVector &v) : x(v.x), y(v.y), z(v.z) {}
+    TandemVector &operator=(const TandemVector &v) { x = v.x; y = v.y; z = v.z; return *this; }
     template <class A, class B, class C>
     constexpr TandemVector(A a, B b, C c) : x(T(a)), y(T(b)), z(T(c)) {}
     constexpr explicit TandemVector(T all) : x(all), y(all), z(all) {}
@@ -57,6 +59,8 @@ template <class T> struct TandemVector<T, 3> {
 template <class T> struct alignas(16) TandemVector<T, 4> {
     T x, y, z, w;
     TandemVector() = default;
+    constexpr TandemVector(const TandemVector &v) : x(v.x), y(v.y), z(v.z), w(v.w) {}
+    TandemVector &operator=(const TandemVector &v) { x = v.x; y = v.y; z = v.z; w = v.w; return *this; }
     template <class A, class B, class C, class D>
     constexpr TandemVector(A a, B b, C c, D d) : x(T(a)), y(T(b)), z(T(c)), w(T(d)) {}
     constexpr explicit TandemVector(T all) : x(all), y(all), z(all), w(all) {}
@@ -159,14 +163,27 @@ TANDEM_DEFINE_ACCESS(u64, uint64_t, uint64_t)
 TANDEM_DEFINE_ACCESS(i64, int64_t, int64_t)
 TANDEM_DEFINE_ACCESS(f32, float, float)
 TANDEM_DEFINE_PAIR_ACCESS(f32x2, float2, vec2)
-TANDEM_DEFINE_ACCESS(f32x4, vec4, vec4)
+
+vec4 load_f32x4(gpu_address base, uint64_t index)
+{
+    float4 four = *tandem_element<float4>(base, index);
+    return vec4(four.x, four.y, four.z, four.w);
+}
+void store_f32x4(gpu_address base, uint64_t index, vec4 v)
+{
+    *tandem_element<float4>(base, index) = float4{v.x, v.y, v.z, v.w};
+}
 
 uvec2 load_u32x2(gpu_address base, uint64_t index)
 {
     uint2 pair = *tandem_element<uint2>(base, index);
     return uvec2(pair.x, pair.y);
 }
-uvec4 load_u32x4(gpu_address base, uint64_t index) { return *tandem_element<uvec4>(base, index); }
+uvec4 load_u32x4(gpu_address base, uint64_t index)
+{
+    uint4 words = *tandem_element<uint4>(base, index);
+    return uvec4(words.x, words.y, words.z, words.w);
+}
 
 // Left to itself, NVRTC splits a store of words that are the bits of floats.
 void store_u32x2(gpu_address base, uint64_t index, uvec2 v)

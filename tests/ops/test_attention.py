@@ -113,7 +113,7 @@ def test_more_keys_than_a_software_device_allows_a_thread_turns(device):
     )
 
 
-@pytest.mark.parametrize("provider", ["matrix", "common"])
+@pytest.mark.parametrize("provider", ["portable", "matrix", "common"])
 def test_each_engine_compiles(device, provider, request):
     if not request.config.getoption("--compile-only"):
         pytest.skip("needs --compile-only, as the other tests run them")

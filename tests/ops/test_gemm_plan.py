@@ -168,7 +168,7 @@ def test_the_guarantee_is_true(device, provider, name, size):
     # Each operand's last digit takes part.
     a, b = torch.zeros(m, k).double(), torch.zeros(n, k).double()
     a[0, 5], b[0, 5], a[1, 6], b[1, 6] = 1 + 2**-digits, 1, 1, 1 + 2**-digits
-    # So do terms that are 2^-20 of the sum so far, or 2^-48, whatever part of the depth they are in.
+    # So do terms that are 2^-20 of the sum so far, or 2^-48, wherever they are.
     large = 2.0**22 if name == "f64" else 2.0**8
     a[2, 0], b[2, 0], a[2, -1], b[2, -1] = large, large, large, -large
     a[2, 8 : k - 8 : k // 4] = b[2, 8 : k - 8 : k // 4] = 0.25
