@@ -153,7 +153,7 @@ def cases(size: int) -> Iterator[tuple[str, Callable[[], Work]]]:
             f"gemm f16 {layout}, own",
             functools.partial(float_product, "f16", *cube, layout, **OWN),
         )
-        for m in 1, 4, 16, 32:
+        for m in 1, 4, 16, 24, 32:
             thin = functools.partial(float_product, "f16", m, 2 * size, 2 * size, layout)
             yield f"gemm f16 {layout}, M = {m}", thin
     yield "gemm f16 RCR, own, common", lambda: float_product("f16", *cube, "RCR", **COMMON)

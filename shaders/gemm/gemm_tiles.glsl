@@ -22,7 +22,7 @@
 // Where the tile of a slot starts, in the round of turns that starts at `depth`. An operand that is
 // read unchecked gets its last round again in place of one past the end.
 #define DEPTH_OF(access, depth, slot) \
-    ((access == BY_CHUNK_INSIDE ? min(depth, end - AHEAD * TILE_DEPTH) : depth) + \
+    ((access < BY_CHUNK ? min(depth, end - AHEAD * TILE_DEPTH) : depth) + \
      (slot) * (INTERLEAVES != 0 ? CHUNK_VALUES : TILE_DEPTH))
 #define ONE_OF(MOVE, first, share, tile, matrix, access, line, depth) \
     MOVE(first, share, tile, matrix, access, tile.is_transposed ? depth : line, tile.is_transposed ? line : depth)
@@ -105,13 +105,17 @@ void main()
         END_FETCHES
         MULTIPLY_STAGE
     }
-#elif INTERLEAVES
-    // With room for one stage, a turn's last fragments are multiplied while the next turn lands.
+#elif OVERLAPS
+    // With room for one stage, a turn's last fragments are multiplied while the next turn lands. Both
+    // slots are fetched at once, so that their loads meet in memory, unless one operand is transposed
+    // and the other interleaved. Those are the orders that proved quicker.
+    const bool together = INTERLEAVES == 0 || A_TRANSPOSED + B_TRANSPOSED == 0;
     LEFT lefts[2 * FRAGS_DOWN];
     RIGHT rights[2 * FRAGS_ACROSS];
     STAGE_TILES(0)
     BOTH(LAND, 0, 0, first)
-    BOTH(FETCH, 0, 0, first + 2 * TILE_DEPTH)
+    if (!together)
+        BOTH(FETCH, 0, 0, first + 2 * TILE_DEPTH)
     barrier();
     LOAD_STEP(0)
     for (int depth = first; depth < end; depth += 2 * TILE_DEPTH) {
@@ -122,7 +126,10 @@ void main()
             }
             barrier();
             BOTH(LAND, 0, slot, depth)
-            BOTH(FETCH, 0, slot, depth + (4 - 2 * slot) * TILE_DEPTH)
+            if (together ? slot == 1 : slot == 0)
+                BOTH(FETCH, 0, 0, depth + (together ? 2 : 4) * TILE_DEPTH)
+            if (slot == 1)
+                BOTH(FETCH, 0, 1, depth + 2 * TILE_DEPTH)
             MULTIPLY_COLUMNS(STEPS - 1, 0, FRAGS_ACROSS / 2)
             barrier();
             LOAD_STEP(0)

@@ -25,9 +25,10 @@
 #endif
 
 // How a matrix is read.
+#define BY_CHUNK_CLAMPED (-2) // Unchecked, with the last row again for those past it.
+#define BY_CHUNK_INSIDE (-1)  // Unchecked, as no tile leaves the matrix.
 #define BY_CHUNK 0
 #define BY_VALUE 1
-#define BY_CHUNK_INSIDE (-1) // Unchecked, as no tile leaves the matrix.
 #define BY_VALUE_PACKED_DOWN 2 // The values in one byte are of one column.
 
 // Steps are in bytes. Along an axis whose values share bytes, they lead from one byte to the next.

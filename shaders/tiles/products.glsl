@@ -67,13 +67,17 @@ uvec4 fetch_chunk(Tile tile, Matrix from, int access, int row, int column, int t
     // the same for every thread.
     ivec2 own = own_chunk(tile, keeps_column(tile) ? 0 : turn);
     int down = keeps_column(tile) ? turn * (int(GROUP_THREADS) / tile.chunks) : 0, across = own.y * CHUNK_VALUES;
+    if (access == BY_CHUNK_CLAMPED) {
+        own.x = min(own.x + down, from.rows - 1 - row);
+        down = 0;
+    }
     gpu_address at = from.base + offset_in(tile, from, own.x, across) +
                      (chunk_offset(from, row, column) + offset_in(tile, from, down, 0));
-    bool is_inside = access == BY_CHUNK_INSIDE || down < (across < from.columns - column ? from.rows - row - own.x : 0);
+    bool is_inside = access < BY_CHUNK || down < (across < from.columns - column ? from.rows - row - own.x : 0);
 #if COPIES_AHEAD
     START_COPY(place(tile, own.x + down, own.y), at, is_inside);
 #else
-#if INTERLEAVES && STORED_BYTES == 16
+#if OVERLAPS && STORED_BYTES == 16
     // The compiler is then free to move both tiles' loads together, and past the barriers.
     return load_fixed_u32x4(at, 0ul);
 #endif

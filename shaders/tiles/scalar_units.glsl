@@ -34,6 +34,14 @@ int place(Tile tile, int row, int chunk) { return tile.start + row * tile.chunks
 void load_left(INOUT(LEFT) square, Tile tile, int line, int step)
 {
     int first = tile.is_transposed ? place(tile, step * RUN, int(uint(line) / uint(RUN))) : place(tile, line, step);
+#if SUM_f64
+    // From loops of two turns, NVIDIA's Vulkan compiler leaves the square out of its registers.
+    uvec4 upper = pool[first], lower = pool[first + tile.chunks];
+    square.at[0] = sum_in(upper, 0);
+    square.at[1] = tile.is_transposed ? sum_in(lower, 0) : sum_in(upper, 1);
+    square.at[2] = tile.is_transposed ? sum_in(upper, 1) : sum_in(lower, 0);
+    square.at[3] = sum_in(lower, 1);
+#else
     UNROLL for (int i = 0; i < RUN; i++) {
         uvec4 chunk = pool[first + i * tile.chunks];
         UNROLL for (int j = 0; j < RUN; j++) {
@@ -43,6 +51,7 @@ void load_left(INOUT(LEFT) square, Tile tile, int line, int step)
                 square.at[i * RUN + j] = sum_in(chunk, j);
         }
     }
+#endif
 }
 #define load_right load_left
 

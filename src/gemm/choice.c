@@ -116,6 +116,15 @@ static int round_depth(const gemm_choice *choice)
     return choice->shape.steps * choice->units.k * choice->shape.tile.fetches;
 }
 
+/* A tile at the edge moves back inside, if its results then still start on a whole run. */
+static operand_access unchecked_access(const gemm_problem *problem, int which,
+                                       const operand_route *route, int tile_lines)
+{
+    if (operand_lines(problem, which) >= tile_lines && (which == OF_A || problem->n % 8 == 0))
+        return BY_CHUNK_INSIDE;
+    return route->is_transposed ? BY_CHUNK : BY_CHUNK_CLAMPED;
+}
+
 static bool choose_routes(const search *task, gemm_choice *choice)
 {
     const gemm_problem *problem = task->problems;
@@ -141,10 +150,9 @@ static bool choose_routes(const search *task, gemm_choice *choice)
                 take_workspace(choice, operand_batches(problem, which),
                                operand_lines(problem, which), repacked_pitch(problem, choice));
         }
-        if (may_skip_checks && route->access == BY_CHUNK &&
-            operand_lines(problem, which) >= lines[which] && (which == OF_A || problem->n % 8 == 0))
-            route->access = BY_CHUNK_INSIDE;
-        else if (choice->shape.interleaves)
+        if (may_skip_checks && route->access == BY_CHUNK)
+            route->access = unchecked_access(problem, which, route, lines[which]);
+        if (choice->shape.overlaps && route->access >= BY_CHUNK)
             return false;
     }
     return task->takes_workspace || !must_decode;

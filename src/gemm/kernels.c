@@ -3,6 +3,8 @@
 
 #include "tiles/form.h"
 
+#define CACHE_LINE_BYTES 128
+
 GPU_KERNEL_STRUCT(gemm_params, gpu_address places[5], sums; int64_t numbers[18];
                   uint64_t alpha, beta; uint32_t parts, part_depth;);
 _Static_assert(GEMM_PLACES == 5 && NUMBER_COUNT == 18, "the fields must spell out their lengths");
@@ -95,7 +97,9 @@ static gpu_status launch_tiles(op_call *call, const gemm_problem *problem,
     form_use_units(&form, units, tile, choice->pool_chunks,
                    a->access <= BY_CHUNK && b->access <= BY_CHUNK);
     form_set(&form, "STEPS", choice->shape.steps);
-    form_set(&form, "INTERLEAVES", choice->shape.interleaves);
+    int row_bits = choice->shape.steps * units->k * values_of[problem->stored].bits;
+    form_set(&form, "OVERLAPS", choice->shape.overlaps);
+    form_set(&form, "INTERLEAVES", choice->shape.overlaps && row_bits < 8 * CACHE_LINE_BYTES);
     form_set(&form, "STAGE_CHUNKS", choice->stage_chunks);
     form_set(&form, "B_START", choice->b_start);
     form_set(&form, "PIECE_FRAGS", choice->piece_frags);

@@ -50,7 +50,8 @@ typedef struct gemm_problem {
 
 /* As in shaders/tiles/chunks.glsl. */
 typedef enum operand_access {
-    BY_CHUNK_INSIDE = -1,
+    BY_CHUNK_CLAMPED = -2,
+    BY_CHUNK_INSIDE,
     BY_CHUNK,
     BY_VALUE,
     BY_VALUE_PACKED_DOWN

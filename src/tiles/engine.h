@@ -65,7 +65,7 @@ typedef struct gemm_shape {
     int speed; /* Of a core, in any unit that the device's other shapes share. */
     /* For one stage of an even number of steps, with two fetches: it has a loop of its own, which
      * takes only operands that can be read unchecked. */
-    bool interleaves;
+    bool overlaps;
 } gemm_shape;
 
 /* Where flash attention keeps a group's own rows. */

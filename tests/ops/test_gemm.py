@@ -22,6 +22,7 @@ SHAPES = {
     "any-strides": (9, 16, 24, "strided"),
     "one-row": (1, 272, 4224, "dense"),
     "few-rows": (27, 528, 1152, "padded"),
+    "few-rows-whole-depth": (27, 1040, 1024, "padded"),
     "few-columns": (300, 8, 1024, "dense"),
     "repacked": (259, 261, 267, "shifted"),
     "medium": (700, 1104, 400, "padded"),
