@@ -25,7 +25,7 @@ from tandem import ops
 TURNS = 9
 BALLAST_BYTES = 256 << 20
 WHERE = "cuda" if HAS_CUDA else "cpu"
-TYPES = {
+TYPES: dict[str, tuple[Any, Any]] = {
     "f16": (torch.float16, np.float16),
     "bf16": (torch.bfloat16, tandem.bfloat16),
     "f32": (torch.float32, np.float32),

@@ -117,7 +117,7 @@ static gpu_status run_forward(op_call *call, const gpu_tensor *out, const gpu_te
                               const gpu_tensor *const inputs[3], flash_pass pass)
 {
     int64_t rows = out->shape[ROW_AXIS], stacked = heads_per_key(inputs[QUERY], inputs[KEY]);
-    stacked = pass.is_causal || rows > MOST_STACKED_ROWS / stacked ? 1 : stacked;
+    stacked = pass.is_causal || stacked < 2 || rows > MOST_STACKED_ROWS / stacked ? 1 : stacked;
     gpu_tensor ready[3];
     GPU_TRY(stack_queries(call, inputs[QUERY], stacked, &ready[QUERY]));
     GPU_TRY(in_chunks(call, inputs[KEY], &ready[KEY]));
