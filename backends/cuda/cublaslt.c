@@ -116,6 +116,10 @@ static gpu_status describe_matrix(const gemm_problem *problem, int which, bool h
     static const cublasLtMatmulPreferenceAttributes_t alignments[] = {
         CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES,
         CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES};
+    /* A run with no C has D in its place. */
+    lines of_d;
+    if (which == OF_C && find_lines(problem, OF_D, &of_d))
+        found.alignment = MIN(found.alignment, of_d.alignment);
     return made->preference
                ? lt_status(cuda.cublasLtMatmulPreferenceSetAttribute(
                      made->preference, alignments[which], &found.alignment, sizeof found.alignment))

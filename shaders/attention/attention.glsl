@@ -36,7 +36,7 @@ KERNEL(flash_statistics)
 {
     SUM(along, dy * y)
     delta = along;
-    power = logsumexp == -INFINITE ? INFINITE : logsumexp * log_of_e;
+    shift = logsumexp == -INFINITE ? INFINITE : logsumexp;
 }
 
 // The row of the cache for each new one, or -1.

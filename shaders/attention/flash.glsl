@@ -193,6 +193,7 @@ void main()
     Matrix other2 = MATRIX(OF_OTHER1, OWNS_KEYS == 0, end, params.widths[1]);
 #endif
     uint64_t sequence = uint64_t(batch) * params.heads + head;
+    // POWER(x * unit) is e^x backward, and forward that of a score which is not yet scaled.
     SUM scale = SCALAR(params.scale), unit = SCALAR(params.unit);
 
     uvec4 coming[SLOT(2) + OTHER_SHARE + OWN_SHARE + APPLIED_SHARE];
@@ -214,7 +215,7 @@ void main()
     BEGIN_HOLDING
 #endif
 #if BACKWARD
-    // For each query, its log-sum-exp in the base of POWER, and its delta.
+    // For each query, its log-sum-exp and its delta.
     gpu_address statistics = params.statistics + sequence * params.statistics_pitch * uint(32 / RUN);
 #if SUM_f64
 #define STATISTICS(query) load_fixed_f64x2(statistics, uint64_t(uint(query)))
@@ -260,8 +261,8 @@ void main()
 #else
             REAL2 pair = REAL2(ROW_OF(logs[DOWN], e), ROW_OF(deltas[DOWN], e));
 #endif
-            // The rounding of a huge log-sum-exp must not make a weight overflow.
-            SUM power = fma(AT(scores[f], e), unit, -pair.x);
+            // Rounded as the log-sum-exp was, so that a huge peak cancels, and never above it.
+            SUM power = (AT(scores[f], e) * scale - pair.x) * unit;
             AT(scores[f], e) = POWER(power > ZERO ? ZERO : power);
 #if SLICES1
             AT(scores[f], e) *= AT(slopes[f], e) - pair.y;

@@ -154,6 +154,7 @@ void main()
 #define STORE(row, column) store_u32x4(params.sums, run_index(batch, part, params.parts, m, n, row, column), run);
 #else
     DECLARE_EPILOGUE(how, batch, m, n)
+    how.alpha = GROUPED != 0 && end == 0 ? ZERO : how.alpha;
 #define STORE(row, column) \
     SUM totals[RUN]; \
     UNROLL for (int i = 0; i < RUN; i++) \

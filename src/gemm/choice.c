@@ -1,15 +1,24 @@
 /* Who computes a product, and how its workspace is laid out. */
 #include "gemm/choice.h"
 
-#define WORKSPACE_GRAIN 256
+#include <inttypes.h>
 
 uint64_t take_workspace(gemm_choice *choice, int64_t batches, int64_t lines, int64_t pitch)
 {
-    uint64_t at = round_up(choice->workspace_bytes, WORKSPACE_GRAIN), size = (uint64_t)batches;
+    uint64_t at = round_up(choice->workspace_bytes, SCRATCH_ALIGNMENT), size = (uint64_t)batches;
     bool fits = multiply_within_int64(&size, (uint64_t)lines) &&
                 multiply_within_int64(&size, (uint64_t)pitch);
     choice->workspace_bytes = fits ? MIN(at + size, INT64_MAX) : INT64_MAX;
     return at;
+}
+
+gpu_status refuse_workspace(uint64_t needed, size_t most)
+{
+    if (needed >= INT64_MAX)
+        return gpu_fail(GPU_ERR_INVALID, "the size of its workspace overflows; split the product");
+    return gpu_fail(GPU_ERR_SCRATCH_LIMIT,
+                    "it needs %" PRIu64 " bytes of workspace, and max_workspace_bytes is %zu",
+                    needed, most);
 }
 
 int64_t sums_pitch(const gemm_problem *problem)
@@ -64,10 +73,11 @@ static gpu_status choose_vendor(gpu_device *device, const gemm_problem *problem,
         /* It may still do the sums, and leave the epilogue to a kernel of ours. */
         choice->parts = 1;
         choice->sums_at = take_workspace(choice, problem->batch, problem->m, sums_pitch(problem));
-        uint64_t used = round_up(choice->workspace_bytes, WORKSPACE_GRAIN);
+        uint64_t used = round_up(choice->workspace_bytes, SCRATCH_ALIGNMENT);
+        if (used > MIN(most, INT64_MAX))
+            return refuse_workspace(choice->workspace_bytes, most);
         gemm_problem plain = gemm_sums_problem(problem, (gpu_location){0});
-        if (used <= most)
-            status = library->choose(device, &plain, as_tf32, most - used, &choice->vendor);
+        status = library->choose(device, &plain, as_tf32, most - used, &choice->vendor);
     }
     if (status == GPU_OK && choice->vendor.workspace_bytes)
         choice->vendor_at = take_workspace(choice, 1, 1, (int64_t)choice->vendor.workspace_bytes);
@@ -92,7 +102,7 @@ gpu_status gemm_choose(gpu_device *device, const gemm_problem *problem,
         (device->hidden_capabilities & GPU_CAP_MATRIX))
         return choose_tiles(device, problem, preference, choice);
     gpu_status status = choose_vendor(device, problem, preference, choice);
-    if (status == GPU_ERR_UNSUPPORTED)
+    if (status == GPU_ERR_UNSUPPORTED || status == GPU_ERR_SCRATCH_LIMIT)
         return choose_tiles(device, problem, preference, choice);
     gemm_choice own;
     if (status == GPU_OK && may_outrun_vendor(problem) &&

@@ -11,6 +11,9 @@
 /* Adds room for batches of lines to the workspace, and gives where it starts. */
 uint64_t take_workspace(gemm_choice *choice, int64_t batches, int64_t lines, int64_t pitch);
 
+/* GPU_ERR_SCRATCH_LIMIT, or GPU_ERR_INVALID if the size has overflowed. */
+gpu_status refuse_workspace(uint64_t needed, size_t most);
+
 /* The bytes of a row of plain sums. */
 int64_t sums_pitch(const gemm_problem *problem);
 

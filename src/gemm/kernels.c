@@ -217,9 +217,14 @@ gpu_status gemm_steps(op_call *call, const gemm_problem *problem, const gemm_cho
 {
     if (problem->batch == 0 || problem->m == 0 || problem->n == 0)
         return GPU_OK;
-    /* As in BLAS, a NaN that is multiplied by a zero alpha does not spread. */
-    if (problem->k == 0 || problem->alpha == 0)
-        return finish(call, problem, choice, (gpu_location){0}, 0);
+    /* As in BLAS, a product that is empty or scaled by zero adds nothing, whatever else is NaN. */
+    bool is_scaled =
+        problem->stored == VALUE_F64 ? problem->alpha != 0 : (float)problem->alpha != 0;
+    if (problem->k == 0 || !is_scaled) {
+        gemm_problem without = *problem;
+        without.alpha = 0;
+        return finish(call, &without, choice, (gpu_location){0}, 0);
+    }
     gpu_location workspace = {0};
     if (choice->workspace_bytes) {
         gpu_tensor taken = SCRATCH(call, GPU_U8, (int64_t)choice->workspace_bytes);

@@ -1,7 +1,6 @@
 /* Fitting Tandem's own kernels to a product: which tiles, read how, and in how many parts. */
 #include "gemm/choice.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 /* No sum of this many products of bytes overflows an i32. */
@@ -203,7 +202,7 @@ static bool choose_shape(const search *task, const tile_units *all, int count,
             if (!choose_routes(task, &choice) || !lay_out_pool(task->device, &choice))
                 continue;
             double time = choose_parts(task, &choice);
-            if (choice.workspace_bytes > most_workspace) {
+            if (choice.workspace_bytes > MIN(most_workspace, INT64_MAX - 1)) {
                 *least_workspace = MIN(*least_workspace, choice.workspace_bytes);
             } else if (time < least) {
                 least = time;
@@ -246,9 +245,7 @@ static gpu_status choose_own(const search *task, const gemm_preference *preferen
     if (wanted != GEMM_PROVIDER_MATRIX && choose_within(*task, units, 1, most, choice, &least))
         return GPU_OK;
     if (least != UINT64_MAX)
-        return gpu_fail(GPU_ERR_SCRATCH_LIMIT,
-                        "it needs %" PRIu64 " bytes of workspace, and max_workspace_bytes is %zu",
-                        least, most);
+        return refuse_workspace(least, most);
     if (wanted == GEMM_PROVIDER_MATRIX)
         return refuse_matrix_units(task->device, problem->stored);
     return gpu_fail(GPU_ERR_UNSUPPORTED,

@@ -9,7 +9,7 @@ from gemm_kinds import PROVIDERS, preference
 from rows_attention import FLASH, SDPA, heads
 from runner import DryStream, Trial
 from sampling import on_software, sampled
-from table import FP, Case, Tensor, normal
+from table import FP, TYPES, Case, Tensor, normal
 
 from tandem import _abi as abi
 from tandem import ops
@@ -50,7 +50,7 @@ FLASH_PROVIDERS = [
 
 @pytest.mark.parametrize(
     ("provider", "type", "name"),
-    sampled([(*pair, name) for pair in FLASH_PROVIDERS for name in CASES], 22),
+    sampled([(*pair, name) for pair in FLASH_PROVIDERS for name in CASES], 40),
 )
 def test_flash(device, provider, type, name):
     tensors, options = CASES[name]
@@ -102,6 +102,24 @@ def test_flash_on_huge_and_special_scores(device, provider):
     )
     np.testing.assert_array_equal(out[0, 0, :, 0], [0, 24, nan, 0, nan])
     np.testing.assert_allclose(logsumexp[0, 0, :4], [9e8, 9e8, nan, -inf], rtol=1e-6)
+
+
+@pytest.mark.parametrize(("provider", "type"), sampled([("portable", "f32"), ("matrix", "f16")], 2))
+def test_flash_backward_on_huge_scores(device, provider, type):
+    preferred, generator = preference(device, provider, type), np.random.default_rng(0)
+    query, key, value = generator.standard_normal((3, 1, 1, 16, 8)).astype(TYPES[type][1])
+    query, key = 3000 * query, 3000 * key
+    saved = ops.flash_sdpa(query, key, value, return_logsumexp=True, **preferred)
+    got = ops.flash_sdpa_backward(np.ones_like(value), query, key, value, *saved, **preferred)[2]
+    chosen = (query.astype(float) @ key.astype(float).mT).argmax(-1)
+    assert got[0, 0, :, 0].tolist() == np.bincount(chosen.ravel(), minlength=16).tolist()
+
+
+def test_workspace_can_be_capped(device):
+    query, key = np.ones((2, 4, 3, 8), "f4"), np.ones((2, 2, 5, 8), "f4")
+    assert (ops.flash_sdpa(query, key, key, max_workspace_bytes=0) == 1).all()
+    with pytest.raises(MemoryError, match=r"sdpa: it needs .* max_workspace_bytes is 100"):
+        ops.sdpa(query, key, key, max_workspace_bytes=100)
 
 
 def test_more_keys_than_a_software_device_allows_a_thread_turns(device):

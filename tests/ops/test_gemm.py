@@ -85,7 +85,7 @@ class Product:
             # A provider that is told nothing is one of the others.
             if pair[0] != "auto" or shape in ("odd", "repacked")
         ],
-        24,
+        50,
     ),
 )
 def test_shapes(device, provider, name, shape, layout):
@@ -109,7 +109,7 @@ def test_shapes(device, provider, name, shape, layout):
             for depth in (48, 4096)
             if name != "bit" and provider not in ("auto", "common")
         ],
-        24,
+        50,
     ),
 )
 def test_epilogues(device, provider, name, epilogue, depth):
@@ -117,7 +117,7 @@ def test_epilogues(device, provider, name, epilogue, depth):
     Product(device, name, 21, 40, depth, "padded", "rcr").check(preferred, epilogue, beta=-0.5)
 
 
-@pytest.mark.parametrize(("provider", "name"), sampled(EVERY, 8))
+@pytest.mark.parametrize(("provider", "name"), sampled(EVERY, 20))
 def test_no_workspace(device, provider, name):
     preferred = preference(device, provider, name) | {"max_workspace_bytes": 0}
     product = Product(device, name, 260, 264, 264, "shifted")
@@ -206,6 +206,13 @@ def test_sums_past_an_i32_stay_exact(device, provider, name):
     assert (got == np.rint(extreme**2 * depth / 2**27 + bias)).all()
 
 
+def test_a_product_that_adds_nothing_spreads_no_nan(device):
+    a, c = np.full((2, 4), nan, "f4"), np.ones((2, 2), "f4")
+    assert (ops.gemm(a, a.T, c, alpha=1e-60) == 1).all()
+    assert (ops.gemm(a[:, :0], a.T[:0], c, alpha=inf) == 1).all()
+    assert (ops.gemm_grouped([a[:, :0]], [a.T[:0]], [c], alpha=inf)[0] == 1).all()
+
+
 def test_ties_round_to_even(device):
     a, b = np.arange(-6, 7, dtype=np.int8)[:, None], np.ones((1, 4), np.int8)
     assert (ops.gemm_int8(a, b, alpha=0.5) == np.rint(a * 0.5)).all()
@@ -231,7 +238,7 @@ GROUPS = [(33, 40, 72), (0, 8, 8), (130, 264, 40), (1, 8, 8), (5, 16, 0), (64, 1
             for place, layout in [("dense", "rcr"), ("padded", "rrr"), ("shifted", "mixed")]
             if KINDS[name].op == "gemm" and provider != "cublas"
         ],
-        10,
+        20,
     ),
 )
 def test_groups(device, provider, name, place, layout):

@@ -102,7 +102,7 @@ class Stored:
             (*pair, layout, padding)
             for pair, layout, padding in itertools.product(EVERY, ["rcr", "rrr"], [16, 3])
         ],
-        20,
+        40,
     ),
 )
 def test_a_batch_with_leading_dimensions_in_a_graph(device, provider, name, layout, padding):
@@ -145,7 +145,7 @@ def test_a_batch_with_leading_dimensions_in_a_graph(device, provider, name, layo
 
 @pytest.mark.parametrize(
     ("provider", "name", "size"),
-    sampled([(*pair, size) for pair in EVERY for size in ["few-rows", "many-rows"]], 12),
+    sampled([(*pair, size) for pair in EVERY for size in ["few-rows", "many-rows"]], 24),
 )
 def test_the_guarantee_is_true(device, provider, name, size):
     m, n, k = (8, 64, 4096) if size == "few-rows" else (272, 272, 256)
@@ -181,6 +181,13 @@ def test_the_guarantee_is_true(device, provider, name, size):
     assert all(torch.equal(first, each.product(a, b)) for each in (plan, plan, twin))
 
 
+def test_a_run_without_c_whose_d_is_less_aligned(device):
+    plan = Plan(device, "f16", m=64, n=64, k=64, ldd=65)
+    ones, d = device.asarray(np.ones((64, 64), "f2")), device.zeros((64, 65), "f2")
+    plan.run(abi.gemm_args(alpha=1, a=ones._location(), b=ones._location(), d=d._location()))
+    assert (d.numpy() == [64] * 64 + [0]).all()
+
+
 def test_providers_and_skus(device):
     def sku(name="f16", preferred=None, **fields):
         plan = Plan(device, name, preferred, **{"m": 8, "n": 64, "k": 64} | fields)
@@ -210,6 +217,7 @@ def test_providers_and_skus(device):
         ("f16", {"batch_count": 2}, ValueError, "d: .*overlap"),
         ("f16", {"lda": 2**62}, ValueError, "overflow"),
         ("f16", {"m": 2**31}, NotImplementedError, "at most 2147418112"),
+        ("i8", dict.fromkeys("mnk", 2**31 - 2**16), ValueError, "overflow"),
         ("f16", {"dtype": abi.GPU_C64}, ValueError, "dtype must be"),
         ("f16", {"dtype": 999}, ValueError, "dtype must be"),
         ("f16", {"layout": 2}, ValueError, "no gemm_layout"),

@@ -4,8 +4,10 @@
  * [B, H, Lq, Dv]. Hk divides H, and each head of keys serves H / Hk neighbouring heads of queries.
  * Scores are multiplied by `scale`, which is usually 1 / sqrt(Dk). `is_causal` lets query i see the
  * keys up to i, whatever Lq and Lk are. A query that sees no key has zeros for its output and its
- * gradients. In f16 and bf16, probabilities and the scores' gradients may be rounded to that type.
- * `preference`, which may be NULL, chooses the kernels as it does for a GEMM. */
+ * gradients. In f16 and bf16, probabilities and the scores' gradients may be rounded to that type,
+ * the latter before they are scaled, so that in f16 they can overflow. `preference`, which may be
+ * NULL, chooses the kernels as it does for a GEMM. Only the forward pass of gpu_flash_sdpa(), on
+ * aligned rows and with no `logsumexp`, can do with no workspace. */
 #ifndef TANDEM_OPS_ATTENTION_H
 #define TANDEM_OPS_ATTENTION_H
 

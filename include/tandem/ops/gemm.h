@@ -49,7 +49,8 @@ typedef struct gemm_groups gemm_groups;
 /* Checks the arrays of `count` tensors, of which `c` may be NULL, as gpu_gemm() would, and that no
  * `d` overlaps another group's tensors. Then it compiles the kernel and puts the groups' table on
  * the device. The groups keep their buffers alive, as a graph that records them keeps the groups.
- * cuBLAS is no provider of these. */
+ * cuBLAS is no provider of these. A software device refuses a K of more than some tens of
+ * thousands. */
 GPU_API gpu_status gpu_gemm_groups_prepare(gpu_device *device, const gpu_tensor *d,
                                            const gpu_tensor *a, const gpu_tensor *b,
                                            const gpu_tensor *c, size_t count,

@@ -175,6 +175,8 @@ def gemm_grouped(
         lengths = " and ".join(str(len(each)) for each in lists)
         raise ValueError(f"gemm_grouped: the lists hold {lengths} matrices; they must match")
     given = [matrix for each in lists for matrix in each]
+    if any(matrix is None for matrix in given):
+        raise TypeError("gemm_grouped: a list holds None; every group has a c, or none does")
     if not given:
         return []
     borrowed = adopt_all(given)

@@ -96,15 +96,6 @@ static gpu_status stack_queries(op_call *call, const gpu_tensor *query, int64_t 
     return in_chunks(call, &even, ready);
 }
 
-static gpu_status check_workspace(const op_call *call, const gemm_preference *preference)
-{
-    if (call->scratch_peak <= preference->max_workspace_bytes)
-        return GPU_OK;
-    return op_fail(call, GPU_ERR_SCRATCH_LIMIT,
-                   "it needs %" PRIu64 " bytes of workspace, and max_workspace_bytes is %zu",
-                   call->scratch_peak, preference->max_workspace_bytes);
-}
-
 /* The inputs of a call: query, key, value and the output's gradient. */
 enum {
     QUERY,
@@ -117,7 +108,11 @@ static gpu_status run_forward(op_call *call, const gpu_tensor *out, const gpu_te
                               const gpu_tensor *const inputs[3], flash_pass pass)
 {
     int64_t rows = out->shape[ROW_AXIS], stacked = heads_per_key(inputs[QUERY], inputs[KEY]);
-    stacked = pass.is_causal || stacked < 2 || rows > MOST_STACKED_ROWS / stacked ? 1 : stacked;
+    /* Stacking is for speed, and takes a copy of the queries and the sums of a part. */
+    uint64_t stacked_rows = MOST_STACKED_ROWS * (uint64_t)view_count(inputs[KEY], 3);
+    if (pass.is_causal || stacked < 2 || rows > MOST_STACKED_ROWS / stacked ||
+        stacked_rows > workspace_left(call, pass.preference) / (3 * MOST_ROW_BYTES))
+        stacked = 1;
     gpu_tensor ready[3];
     GPU_TRY(stack_queries(call, inputs[QUERY], stacked, &ready[QUERY]));
     GPU_TRY(in_chunks(call, inputs[KEY], &ready[KEY]));
@@ -137,7 +132,7 @@ static gpu_status run_forward(op_call *call, const gpu_tensor *out, const gpu_te
     GPU_TRY(launch_flash_pass(call, &pass, &result, as_sums, as_sums || logsumexp ? &logs : NULL));
     if (as_sums || logsumexp)
         GPU_TRY(join_parts(call, out, logsumexp, as_sums ? &parts : NULL, &logs, stacked));
-    return check_workspace(call, pass.preference);
+    return expect_within_workspace(call, pass.preference);
 }
 
 static gpu_status check_flash(const op_call *call, const gpu_tensor *const inputs[3],
@@ -207,9 +202,8 @@ static gpu_status find_statistics(op_call *call, const gpu_tensor *grad_output,
                         .kernel = "flash_statistics",
                         .operands = {IN(dy, grad_output), IN(y, output),
                                      ROW_IN(logsumexp, VIEW(view_insert(logsumexp, WIDTH_AXIS, 1))),
-                                     ROW_OUT(power, VIEW(view_slice(&pairs, WIDTH_AXIS, 0, 1, 1))),
+                                     ROW_OUT(shift, VIEW(view_slice(&pairs, WIDTH_AXIS, 0, 1, 1))),
                                      ROW_OUT(delta, VIEW(view_slice(&pairs, WIDTH_AXIS, 1, 1, 1)))},
-                        .scalars = {REAL_SCALAR(log_of_e, flash_log_of_e(output->dtype))},
                         .folded = 1u << WIDTH_AXIS,
                         .folds = 1});
 }
@@ -238,7 +232,7 @@ static gpu_status run_backward(op_call *call, const gpu_tensor *const gradients[
         GPU_TRY(pass.heads ? run_gradient(call, &pass, gradients[i], &statistics)
                            : zero_tensor(call, gradients[i]));
     }
-    return check_workspace(call, common->preference);
+    return expect_within_workspace(call, common->preference);
 }
 
 gpu_status gpu_flash_sdpa_backward(gpu_stream *stream, const gpu_tensor *grad_query,

@@ -120,8 +120,9 @@ static uint64_t own_tiles(const flash_pass *pass)
 }
 
 /* Where the own rows make too few groups to fill the device, the others are shared out. */
-static void choose_parts(const gpu_device *device, flash_pass *pass)
+static void choose_parts(const op_call *call, flash_pass *pass)
 {
+    const gpu_device *device = op_device(call);
     const tile_shape *tile = &pass->shape.tile;
     int others = tile_columns(&pass->units, tile), weight_steps = others / pass->units.k;
     int64_t seen = pass->other[0]->shape[ROW_AXIS], own_rows = pass->own[0]->shape[ROW_AXIS];
@@ -132,8 +133,8 @@ static void choose_parts(const gpu_device *device, flash_pass *pass)
     uint64_t parts = ceil_div(tiles, (uint64_t)most_turns(device, inner_turns));
     uint64_t groups = own_tiles(pass) * (uint64_t)(pass->heads * pass->own[0]->shape[BATCH_AXIS]);
     uint64_t idle_share = (uint64_t)device->cores * (uint64_t)tile->resident / groups;
-    uint64_t part_bytes = groups * (uint64_t)tile_rows(&pass->units, tile) * MAX_FLASH_WIDTH * 8;
-    idle_share = MIN(idle_share, pass->preference->max_workspace_bytes / part_bytes);
+    uint64_t part_bytes = groups * (uint64_t)tile_rows(&pass->units, tile) * MOST_ROW_BYTES;
+    idle_share = MIN(idle_share, workspace_left(call, pass->preference) / part_bytes);
     parts = MAX(parts, MIN(idle_share, tiles / LEAST_PART_TILES));
     pass->part_rows = (int64_t)ceil_div(tiles, parts) * others;
     pass->parts = (int64_t)ceil_div((uint64_t)seen, (uint64_t)pass->part_rows);
@@ -158,13 +159,8 @@ gpu_status choose_flash_pass(const op_call *call, flash_pass *pass)
         if (!choose_shape(device, units, 1, pass))
             return op_fail(call, GPU_ERR_UNSUPPORTED, "no tile fits %s", device->info.name);
     }
-    choose_parts(device, pass);
+    choose_parts(call, pass);
     return GPU_OK;
-}
-
-double flash_log_of_e(gpu_dtype dtype)
-{
-    return dtype == GPU_F64 ? 1 : 1.4426950408889634;
 }
 
 /* A peak is the greatest score, which a scale of zero or less would not leave so. */
@@ -219,10 +215,11 @@ gpu_status launch_flash_pass(op_call *call, const flash_pass *pass, const gpu_te
     const gpu_tensor *own = pass->own[0], *other = pass->other[0];
     value_type type = value_type_of(own->dtype);
     const gpu_tensor *keys = pass->owns_keys ? own : other;
+    double log_of_e = type == VALUE_F64 ? 1 : 1.4426950408889634; /* In the base of POWER(). */
     flash_params params = {
         .scale = scalar_bits(type, pass->scale),
-        .unit =
-            scalar_bits(type, (scales_first(pass) ? 1 : pass->scale) * flash_log_of_e(own->dtype)),
+        .unit = scalar_bits(type,
+                            (pass->is_backward || scales_first(pass) ? 1 : pass->scale) * log_of_e),
         .own_rows = (int32_t)own->shape[ROW_AXIS],
         .other_rows = (int32_t)other->shape[ROW_AXIS],
         .widths = {(int32_t)other->shape[WIDTH_AXIS], (int32_t)pass->other[1]->shape[WIDTH_AXIS]},

@@ -6,6 +6,8 @@
 #include "tiles/engine.h"
 
 #define MAX_FLASH_WIDTH 256
+/* Of a row of sums and its log-sum-exp, with room to spare. */
+#define MOST_ROW_BYTES (sizeof(double) * MAX_FLASH_WIDTH * 5 / 4)
 /* No tile has more rows. The statistics of a backward pass are padded to a multiple. */
 #define MAX_FLASH_ROWS 256
 
@@ -33,8 +35,5 @@ gpu_status choose_flash_pass(const op_call *call, flash_pass *pass);
  * it is [B, heads, padded Lq, 2]. */
 gpu_status launch_flash_pass(op_call *call, const flash_pass *pass, const gpu_tensor *result,
                              bool as_sums, const gpu_tensor *statistics);
-
-/* What the kernel's POWER() makes e of. */
-double flash_log_of_e(gpu_dtype dtype);
 
 #endif

@@ -4,6 +4,8 @@
 
 #include "ops/moves.h"
 
+#include <tandem/gemm.h>
+
 enum {
     BATCH_AXIS,
     HEAD_AXIS,
@@ -18,6 +20,14 @@ gpu_status check_heads(const op_call *call, const gpu_tensor *query, const gpu_t
 /* That each gradient has its tensor's shape. */
 gpu_status check_gradients(const op_call *call, const gpu_tensor *const gradients[3],
                            const gpu_tensor *const tensors[3]);
+
+/* What the preference leaves of the workspace; and whether the call has kept within it. */
+static inline size_t workspace_left(const op_call *call, const gemm_preference *preference)
+{
+    size_t most = preference->max_workspace_bytes;
+    return most - MIN(most, round_up(call->scratch_used, SCRATCH_ALIGNMENT));
+}
+gpu_status expect_within_workspace(const op_call *call, const gemm_preference *preference);
 
 static inline int64_t heads_per_key(const gpu_tensor *query, const gpu_tensor *key)
 {

@@ -33,7 +33,10 @@ static gpu_status product(const attention *job, const gpu_tensor *d, const gpu_t
     const gpu_tensor *key = job->key;
     const gemm_views views = {VIEW(by_key_head(d, key)), VIEW(by_key_head(a, key)),
                               VIEW(by_key_head(b, key)), .alpha = alpha};
-    return multiply_views(job->call, &views, &job->preference);
+    gemm_preference within = job->preference;
+    GPU_TRY(expect_within_workspace(job->call, &within));
+    within.max_workspace_bytes = workspace_left(job->call, &within);
+    return multiply_views(job->call, &views, &within);
 }
 
 /* Scratch in the shape of the scores, whose rows start on multiples of 16 bytes. */

@@ -1,7 +1,6 @@
 /* Running an op's steps: the rehearsal, scratch and launches. */
 #include "ops/engine/call.h"
 
-#define SCRATCH_ALIGNMENT 256
 /* More than any device has, and yet safe to add to. */
 #define ENDLESS_SCRATCH (UINT64_C(1) << 62)
 

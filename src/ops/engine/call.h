@@ -6,6 +6,7 @@
 #include "kernel/builtin.h"
 
 #define MAX_OP_ARGUMENTS 14
+#define SCRATCH_ALIGNMENT 256
 
 /* What an op asks of a tensor: a set of types, and the flags below. */
 typedef uint64_t op_rule;
