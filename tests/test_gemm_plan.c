@@ -30,7 +30,9 @@ static gpu_buffer *new_ones(void)
     float *ones = new_memory(OPERAND_BYTES);
     for (size_t i = 0; i < OPERAND_BYTES / sizeof *ones; i++)
         ones[i] = 1;
-    return new_buffer(OPERAND_BYTES, ones);
+    gpu_buffer *buffer = new_buffer(OPERAND_BYTES, ones);
+    OK(gpu_stream_wait(stream)); /* Other streams read it. */
+    return buffer;
 }
 
 static void check_results(gpu_stream *on, gpu_buffer *d, float wanted)
@@ -106,7 +108,6 @@ static void one_plan_serves_several_threads(size_t row)
 {
     gemm_plan *plan = new_gemm_plan(0);
     gpu_buffer *ones = new_ones();
-    OK(gpu_stream_wait(stream));
     plan_user users[USERS];
     for (int i = 0; i < USERS; i++) {
         gpu_buffer *d = new_buffer(RESULT_BYTES, NULL);
