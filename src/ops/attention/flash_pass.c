@@ -130,13 +130,13 @@ static void choose_parts(const op_call *call, flash_pass *pass)
     uint64_t tiles = ceil_div((uint64_t)seen, (uint64_t)others);
     int inner_turns = (pass->slices[0] + pass->slices[1]) * (pass->slice_steps + 2) +
                       3 * weight_steps + tile->teams_across + 4;
-    uint64_t parts = MAX(ceil_div(tiles, (uint64_t)most_turns(device, inner_turns)), 1);
+    uint64_t parts = ceil_div(tiles, (uint64_t)most_turns(device, inner_turns));
     uint64_t groups = own_tiles(pass) * (uint64_t)(pass->heads * pass->own[0]->shape[BATCH_AXIS]);
     uint64_t idle_share = (uint64_t)device->cores * (uint64_t)tile->resident / groups;
     uint64_t part_bytes = groups * (uint64_t)tile_rows(&pass->units, tile) * MOST_ROW_BYTES;
     idle_share = MIN(idle_share, workspace_left(call, pass->preference) / part_bytes);
     parts = MAX(parts, MIN(idle_share, tiles / LEAST_PART_TILES));
-    pass->part_rows = (int64_t)ceil_div(tiles, parts) * others;
+    pass->part_rows = (int64_t)ceil_div(tiles, MAX(parts, 1)) * others;
     pass->parts = (int64_t)ceil_div((uint64_t)seen, (uint64_t)pass->part_rows);
 }
 
