@@ -25,8 +25,7 @@ void gemm_fill_numbers(const gemm_problem *problem, int64_t numbers[NUMBER_COUNT
 
 uint64_t gemm_tile_count(const gemm_problem *problem, const gemm_choice *choice);
 
-/* Launches the tiles of all `count` entries of a table. `model` has their type and scalars, and the
- * greatest k. */
+/* Launches the tiles of all `count` entries of a table. `model` has their type and scalars. */
 gpu_status gemm_launch_groups(op_call *call, const gemm_problem *model, const gemm_choice *choice,
                               gpu_buffer *table, size_t count, uint64_t tiles);
 

@@ -62,7 +62,7 @@ typedef struct tile_shape {
 typedef struct gemm_shape {
     tile_shape tile;
     int steps; /* Fragments along the sum, in each stage. */
-    int speed; /* Of a core, in any unit that the device's other shapes share. */
+    int speed; /* A core's multiplications in each clock cycle. */
     /* For one stage of an even number of steps, with two fetches: it has a loop of its own, which
      * takes only operands that can be read unchecked. */
     bool overlaps;

@@ -25,9 +25,6 @@ static inline void form_set(tile_form *form, const char *name, int64_t value)
     form->settings[form->setting_count++].value = value;
 }
 
-/* Defines a constant of the library's under its own name. */
-#define FORM_CONSTANT(form, constant) form_set(form, #constant, constant)
-
 void form_add_source(tile_form *form, const char *source);
 
 /* For a form whose `stored` is set. `reads_chunks` says that every operand is read BY_CHUNK. */

@@ -44,8 +44,7 @@ static gpu_tensor take_sums(op_call *call, const flash_pass *pass, gpu_tensor *p
     return sums;
 }
 
-/* A view with the axes [B, heads, ...], or if `stacked` heads are a pass's rows [B, Hk, parts,
- * stacked * Lq, ...], as [B, Hk, stacked, parts, Lq, ...]. */
+/* Views [B, Hk, parts, stacked * Lq, ...] as [B, Hk, stacked, parts, Lq, ...]; `rows` is Lq. */
 static gpu_tensor unstack(const gpu_tensor *parts, int64_t rows)
 {
     return view_move(VIEW(view_split(parts, 3, rows)), 3, 2);
