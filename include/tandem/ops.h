@@ -26,9 +26,11 @@
 #include <tandem/ops/embedding.h>
 #include <tandem/ops/fft_helpers.h>
 #include <tandem/ops/gemm.h>
+#include <tandem/ops/gguf.h>
 #include <tandem/ops/image.h>
 #include <tandem/ops/indexing.h>
 #include <tandem/ops/loss.h>
+#include <tandem/ops/moe.h>
 #include <tandem/ops/norm.h>
 #include <tandem/ops/quantize.h>
 #include <tandem/ops/random.h>

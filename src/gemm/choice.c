@@ -21,6 +21,14 @@ gpu_status refuse_workspace(uint64_t needed, size_t most)
                     needed, most);
 }
 
+gpu_status expect_within_workspace(const op_call *call, const gemm_preference *preference)
+{
+    if (call->scratch_peak <= preference->max_workspace_bytes)
+        return GPU_OK;
+    gpu_status status = refuse_workspace(call->scratch_peak, preference->max_workspace_bytes);
+    return op_fail(call, status, "%s", gpu_last_error());
+}
+
 int64_t sums_pitch(const gemm_problem *problem)
 {
     return 16 * (int64_t)ceil_div((uint64_t)problem->n, (uint64_t)run_length(problem->stored));

@@ -1,8 +1,6 @@
 /* The steps of a chosen product: repacking, the tiles or the vendor, and finishing. */
 #include "gemm/kernels.h"
 
-#include "tiles/form.h"
-
 #define CACHE_LINE_BYTES 128
 
 GPU_KERNEL_STRUCT(gemm_params, gpu_address places[5], sums; int64_t numbers[18];
@@ -18,8 +16,8 @@ enum {
     BIAS_IS_I32 = 4
 };
 
-extern const char results_text[], gemm_activations_text[], gemm_epilogue_text[], gemm_tiles_text[],
-    gemm_finish_text[], gemm_repack_text[];
+extern const char results_text[], sweep_text[], gemm_activations_text[], gemm_epilogue_text[],
+    gemm_tiles_text[], gemm_finish_text[], gemm_repack_text[];
 
 void gemm_fill_numbers(const gemm_problem *problem, int64_t numbers[NUMBER_COUNT])
 {
@@ -59,6 +57,26 @@ static tile_form begin_form(const char *name, const gemm_problem *problem,
     return form;
 }
 
+void gemm_add_sweep(tile_form *form, const gemm_choice *choice)
+{
+    const tile_units *units = &choice->units;
+    const operand_route *a = &choice->routes[OF_A], *b = &choice->routes[OF_B];
+    form_add_source(form, sweep_text);
+    form_use_units(form, units, &choice->shape.tile, choice->pool_chunks,
+                   a->access <= BY_CHUNK && b->access <= BY_CHUNK);
+    form_set(form, "STEPS", choice->shape.steps);
+    int row_bits = choice->shape.steps * units->k * values_of[form->stored].bits;
+    form_set(form, "OVERLAPS", choice->shape.overlaps);
+    form_set(form, "INTERLEAVES", choice->shape.overlaps && row_bits < 8 * CACHE_LINE_BYTES);
+    form_set(form, "STAGE_CHUNKS", choice->stage_chunks);
+    form_set(form, "B_START", choice->b_start);
+    form_set(form, "PIECE_FRAGS", choice->piece_frags);
+    form_set(form, "A_TRANSPOSED", a->is_transposed);
+    form_set(form, "A_ACCESS", a->access);
+    form_set(form, "B_TRANSPOSED", b->is_transposed);
+    form_set(form, "B_ACCESS", b->access);
+}
+
 typedef struct gemm_grid {
     uint64_t groups[3];
     uint64_t group_bytes;
@@ -69,8 +87,6 @@ typedef struct gemm_grid {
 static gpu_status launch(op_call *call, const tile_form *form, const gemm_problem *problem,
                          const gemm_grid *grid)
 {
-    gpu_kernel *kernel;
-    GPU_TRY(form_kernel(op_device(call), form, &kernel));
     gemm_params params = {.alpha = scalar_bits(problem->stored, problem->alpha),
                           .beta = scalar_bits(problem->stored, problem->beta),
                           .parts = (uint32_t)grid->parts,
@@ -83,7 +99,7 @@ static gpu_status launch(op_call *call, const tile_form *form, const gemm_proble
     gpu_launch wanted = GPU_LAUNCH(.groups = {groups[0], groups[1], groups[2]}, .params = &params,
                                    .params_size = sizeof params, .buffers = buffers,
                                    .buffer_count = COUNT_OF(buffers));
-    return op_launch_heavy(call, kernel, &wanted, grid->group_bytes);
+    return form_launch(call, form, &wanted, grid->group_bytes);
 }
 
 static gpu_status launch_tiles(op_call *call, const gemm_problem *problem,
@@ -91,22 +107,9 @@ static gpu_status launch_tiles(op_call *call, const gemm_problem *problem,
 {
     const tile_units *units = &choice->units;
     const tile_shape *tile = &choice->shape.tile;
-    const operand_route *a = &choice->routes[OF_A], *b = &choice->routes[OF_B];
     tile_form form = begin_form("gemm_tiles", problem, choice, choice->parts);
+    gemm_add_sweep(&form, choice);
     form_add_source(&form, gemm_tiles_text);
-    form_use_units(&form, units, tile, choice->pool_chunks,
-                   a->access <= BY_CHUNK && b->access <= BY_CHUNK);
-    form_set(&form, "STEPS", choice->shape.steps);
-    int row_bits = choice->shape.steps * units->k * values_of[problem->stored].bits;
-    form_set(&form, "OVERLAPS", choice->shape.overlaps);
-    form_set(&form, "INTERLEAVES", choice->shape.overlaps && row_bits < 8 * CACHE_LINE_BYTES);
-    form_set(&form, "STAGE_CHUNKS", choice->stage_chunks);
-    form_set(&form, "B_START", choice->b_start);
-    form_set(&form, "PIECE_FRAGS", choice->piece_frags);
-    form_set(&form, "A_TRANSPOSED", a->is_transposed);
-    form_set(&form, "A_ACCESS", a->access);
-    form_set(&form, "B_TRANSPOSED", b->is_transposed);
-    form_set(&form, "B_ACCESS", b->access);
     form_set(&form, "IN_PARTS", choice->parts > 0);
     form_set(&form, "GROUPED", is_grouped);
     grid.part_depth = choice->part_depth;
@@ -153,8 +156,6 @@ static gpu_status repack(op_call *call, const gemm_problem *problem, const gemm_
                       .threads = BUILTIN_GROUP_THREADS};
     form_set(&form, "CHUNK_VALUES", choice->units.chunk_values);
     form_set(&form, "ACCESS", route->repacking_access);
-    gpu_kernel *kernel;
-    GPU_TRY(form_kernel(op_device(call), &form, &kernel));
 
     int64_t lines = operand_lines(problem, which), batches = operand_batches(problem, which);
     int64_t pitch = repacked_pitch(problem, choice);
@@ -165,13 +166,14 @@ static gpu_status repack(op_call *call, const gemm_problem *problem, const gemm_
                             .by_rows = route->repacks_by_rows};
     uint64_t chunks = ceil_div((uint64_t)problem->k, (uint64_t)choice->units.chunk_values);
     const gpu_location buffers[] = {to, from->at};
-    return op_launch(call, kernel,
-                     &(gpu_launch)GPU_LAUNCH(.groups = {ceil_div((uint64_t)lines * chunks,
-                                                                 BUILTIN_GROUP_THREADS),
-                                                        (uint64_t)batches},
-                                             .params = &params, .params_size = sizeof params,
-                                             .buffers = buffers,
-                                             .buffer_count = COUNT_OF(buffers)));
+    return form_launch(call, &form,
+                       &(gpu_launch)GPU_LAUNCH(.groups = {ceil_div((uint64_t)lines * chunks,
+                                                                   BUILTIN_GROUP_THREADS),
+                                                          (uint64_t)batches},
+                                               .params = &params, .params_size = sizeof params,
+                                               .buffers = buffers,
+                                               .buffer_count = COUNT_OF(buffers)),
+                       0);
 }
 
 static gpu_status run_own(op_call *call, const gemm_problem *problem, const gemm_choice *choice,

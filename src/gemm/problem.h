@@ -114,6 +114,13 @@ gpu_status gemm_choose_for_groups(const gpu_device *device, const gemm_problem *
                                   size_t count, const gemm_preference *preference,
                                   gemm_choice *choice);
 
+/* The same for matrices that differ from a typical one only in their rows, and have a depth. */
+gpu_status gemm_choose_for_experts(const gpu_device *device, const gemm_problem *typical,
+                                   const gemm_preference *preference, gemm_choice *choice);
+
+/* For an op whose workspace is all the scratch that it has taken so far. */
+gpu_status expect_within_workspace(const op_call *call, const gemm_preference *preference);
+
 /* The problem of writing the plain sums to `at`, in the layout that the second kernel reads. */
 gemm_problem gemm_sums_problem(const gemm_problem *problem, gpu_location at);
 

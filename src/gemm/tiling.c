@@ -45,6 +45,7 @@ typedef struct search {
     size_t count;
     bool may_repack, may_split; /* For speed. */
     bool takes_workspace;
+    bool has_one_depth;
 } search;
 
 static operand_route route_of(const search *task, int which, const tile_units *units, int lines)
@@ -90,7 +91,7 @@ static bool choose_routes(const search *task, gemm_choice *choice)
     const int lines[] = {tile_rows(units, &choice->shape.tile),
                          tile_columns(units, &choice->shape.tile)};
     /* A check costs the copies that go ahead nothing, and a load into registers much. */
-    bool may_skip_checks = task->takes_workspace && !units->engine->copies_ahead &&
+    bool may_skip_checks = task->has_one_depth && !units->engine->copies_ahead &&
                            problem->k % round_depth(choice) == 0;
     for (int which = OF_A; which <= OF_B; which++) {
         operand_route *route = &choice->routes[which];
@@ -231,6 +232,9 @@ static gpu_status choose_own(const search *task, const gemm_preference *preferen
 {
     const gemm_problem *problem = task->problems;
     gemm_provider wanted = preference->prefer_provider;
+    if (wanted == GEMM_PROVIDER_CUBLAS)
+        return gpu_fail(GPU_ERR_UNSUPPORTED,
+                        "cuBLAS is no provider of grouped products; leave the provider to Tandem");
     size_t most = preference->max_workspace_bytes;
     uint64_t least = UINT64_MAX;
     tile_units units[MAX_TILE_UNITS];
@@ -257,15 +261,19 @@ static gpu_status choose_own(const search *task, const gemm_preference *preferen
 gpu_status choose_tiles(const gpu_device *device, const gemm_problem *problem,
                         const gemm_preference *preference, gemm_choice *choice)
 {
-    return choose_own(&(search){device, problem, 1, .takes_workspace = true}, preference, choice);
+    const search task = {device, problem, 1, .takes_workspace = true, .has_one_depth = true};
+    return choose_own(&task, preference, choice);
 }
 
 gpu_status gemm_choose_for_groups(const gpu_device *device, const gemm_problem *problems,
                                   size_t count, const gemm_preference *preference,
                                   gemm_choice *choice)
 {
-    if (preference->prefer_provider == GEMM_PROVIDER_CUBLAS)
-        return gpu_fail(GPU_ERR_UNSUPPORTED,
-                        "cuBLAS is no provider of grouped products; leave the provider to Tandem");
     return choose_own(&(search){device, problems, count}, preference, choice);
+}
+
+gpu_status gemm_choose_for_experts(const gpu_device *device, const gemm_problem *typical,
+                                   const gemm_preference *preference, gemm_choice *choice)
+{
+    return choose_own(&(search){device, typical, 1, .has_one_depth = true}, preference, choice);
 }

@@ -13,21 +13,12 @@ static bool has_b_by_columns(const gemm_views *views)
     return values_per_element(views) > 1 && views->packed_layout == GEMM_RCR;
 }
 
-/* 0 along an axis that the view lacks, or along which it has one element. */
-static int64_t step_of(const gpu_tensor *view, int from_end)
-{
-    int axis = view->rank - 1 - from_end;
-    if (axis < 0 || view->shape[axis] < 2 || tensor_count(view) == 0)
-        return 0;
-    return view->strides[axis] * (int64_t)gpu_dtype_size(view->dtype);
-}
-
 static gemm_matrix matrix_of(const gpu_tensor *view, bool swaps_axes)
 {
     if (!view)
         return (gemm_matrix){0};
-    return (gemm_matrix){{view->buffer, view->offset},
-                         {0, step_of(view, !swaps_axes), step_of(view, swaps_axes)}};
+    return (gemm_matrix){view_location(view),
+                         {0, view_step(view, !swaps_axes), view_step(view, swaps_axes)}};
 }
 
 gpu_status gemm_problem_of(const gemm_views *views, gemm_problem *problem)
@@ -150,7 +141,7 @@ static int list_batch_axes(const gemm_views *views, bool adds_c, batch_axis axes
     for (int from_end = 2; from_end < d->rank; from_end++) {
         batch_axis axis = {d->shape[d->rank - 1 - from_end]};
         for (int i = 0; i < OF_BIAS; i++)
-            axis.steps[i] = all[i] ? step_of(all[i], from_end) : 0;
+            axis.steps[i] = all[i] ? view_step(all[i], from_end) : 0;
         if (count && continues(&axis, &axes[count - 1]))
             axes[count - 1].length *= axis.length;
         else if (axis.length > 1)

@@ -1,5 +1,5 @@
 /* The embedding family. */
-#include "ops/scatter/matrices.h"
+#include "ops/matrices.h"
 #include "ops/scatter/runs.h"
 #include "ops/scatter/scatter.h"
 

@@ -97,6 +97,14 @@ gpu_status form_kernel(gpu_device *device, const tile_form *form, gpu_kernel **o
     return status;
 }
 
+gpu_status form_launch(op_call *call, const tile_form *form, const gpu_launch *launch,
+                       uint64_t group_bytes)
+{
+    gpu_kernel *kernel;
+    GPU_TRY(form_kernel(op_device(call), form, &kernel));
+    return op_launch_heavy(call, kernel, launch, group_bytes);
+}
+
 uint64_t scalar_bits(value_type type, double value)
 {
     uint64_t wide;

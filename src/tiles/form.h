@@ -2,6 +2,7 @@
 #ifndef TANDEM_TILES_FORM_H
 #define TANDEM_TILES_FORM_H
 
+#include "ops/engine/call.h"
 #include "tiles/engine.h"
 
 /* All that decides a kernel's text. It is the variant's key, and so has no padding. Every text is
@@ -32,6 +33,10 @@ void form_use_units(tile_form *form, const tile_units *units, const tile_shape *
                     int pool_chunks, bool reads_chunks);
 
 gpu_status form_kernel(gpu_device *device, const tile_form *form, gpu_kernel **out);
+
+/* Compiles the form if it must, and launches it as op_launch_heavy() does. */
+gpu_status form_launch(op_call *call, const tile_form *form, const gpu_launch *launch,
+                       uint64_t group_bytes);
 
 /* What kernel_launch_heavy() takes for a group that makes so many multiplications. */
 static inline uint64_t weight_of_products(const tile_units *units, uint64_t products)

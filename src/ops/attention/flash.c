@@ -1,6 +1,8 @@
 /* Flash attention: readying the operands for its passes, and joining their parts. */
 #include "ops/attention/flash_pass.h"
 
+#include "gemm/problem.h"
+
 #include <tandem/ops/attention.h>
 
 #include <inttypes.h>

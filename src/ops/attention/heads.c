@@ -34,12 +34,3 @@ gpu_status check_gradients(const op_call *call, const gpu_tensor *const gradient
         GPU_TRY(expect_like(call, gradients[i], tensors[i]));
     return GPU_OK;
 }
-
-gpu_status expect_within_workspace(const op_call *call, const gemm_preference *preference)
-{
-    if (call->scratch_peak <= preference->max_workspace_bytes)
-        return GPU_OK;
-    return op_fail(call, GPU_ERR_SCRATCH_LIMIT,
-                   "it needs %" PRIu64 " bytes of workspace, and max_workspace_bytes is %zu",
-                   call->scratch_peak, preference->max_workspace_bytes);
-}

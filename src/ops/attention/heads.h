@@ -27,7 +27,6 @@ static inline size_t workspace_left(const op_call *call, const gemm_preference *
     size_t most = preference->max_workspace_bytes;
     return most - MIN(most, round_up(call->scratch_used, SCRATCH_ALIGNMENT));
 }
-gpu_status expect_within_workspace(const op_call *call, const gemm_preference *preference);
 
 static inline int64_t heads_per_key(const gpu_tensor *query, const gpu_tensor *key)
 {

@@ -8,6 +8,14 @@ int64_t view_count(const gpu_tensor *tensor, unsigned axes)
     return count;
 }
 
+int64_t view_step(const gpu_tensor *view, int from_end)
+{
+    int axis = view->rank - 1 - from_end;
+    if (axis < 0 || view->shape[axis] < 2 || tensor_count(view) == 0)
+        return 0;
+    return view->strides[axis] * (int64_t)gpu_dtype_size(view->dtype);
+}
+
 /* The stride of an axis of one element, or of an empty view, may be anything. */
 static int64_t stride_times(const gpu_tensor *tensor, int axis, int64_t factor)
 {

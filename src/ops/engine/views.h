@@ -27,6 +27,16 @@ static inline int64_t view_length(const gpu_tensor *tensor, int axis)
     return tensor->rank ? tensor->shape[axis] : 1;
 }
 
+/* The bytes from one element to the next on an axis, which alone is counted from the end. It is 0
+ * if the view lacks that axis, or has one element along it. */
+int64_t view_step(const gpu_tensor *view, int from_end);
+
+/* Nowhere, for NULL. */
+static inline gpu_location view_location(const gpu_tensor *view)
+{
+    return view ? (gpu_location){view->buffer, view->offset} : (gpu_location){0};
+}
+
 /* `length` elements of an axis, from `first` on and `step` apart. */
 gpu_tensor view_slice(const gpu_tensor *tensor, int axis, int64_t first, int64_t length,
                       int64_t step);

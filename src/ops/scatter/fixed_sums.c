@@ -1,7 +1,7 @@
 /* shaders/scatter/fixed_sums.glsl tells how floats become integers. */
 #include "ops/scatter/fixed_sums.h"
 
-#include "ops/scatter/matrices.h"
+#include "ops/matrices.h"
 
 /* The sums that one group keeps in shared memory, and the bytes of each. */
 #define LARGEST_TILE 4096

@@ -1,7 +1,7 @@
 /* Finding runs and reducing them. shaders/scatter/run_folds.glsl tells how. */
 #include "ops/scatter/runs.h"
 
-#include "ops/scatter/matrices.h"
+#include "ops/matrices.h"
 #include "ops/sort/sorting.h"
 
 /* A chunk has 2^CHUNK_BITS parts. Fewer would balance the threads better, but cost more memory. */

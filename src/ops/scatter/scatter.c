@@ -1,8 +1,8 @@
 /* Gathering, and the choice among the ways to scatter. */
 #include "ops/scatter/scatter.h"
 
+#include "ops/matrices.h"
 #include "ops/scatter/fixed_sums.h"
-#include "ops/scatter/matrices.h"
 #include "ops/scatter/runs.h"
 
 /* An index that moves fewer elements than this is not worth sorting. */

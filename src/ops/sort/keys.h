@@ -3,6 +3,7 @@
 #define TANDEM_OPS_SORT_KEYS_H
 
 #include "core/device.h"
+#include "ops/matrices.h"
 #include "ops/sort/sorting.h"
 
 #define DIGIT_BITS 8
@@ -27,11 +28,6 @@ static inline int bytes_of(const gpu_tensor *tensor)
     return tensor ? (int)gpu_dtype_size(tensor->dtype) : 0;
 }
 
-static inline int64_t row_length(const gpu_tensor *tensor)
-{
-    return tensor->shape[tensor->rank - 1];
-}
-
 /* A type that can count the elements of a row. */
 static inline gpu_dtype place_dtype(const op_call *call, const gpu_tensor *tensor)
 {
@@ -43,19 +39,6 @@ static inline gpu_tensor row_numbers(const gpu_tensor *tensor)
 {
     return view_positions(tensor, every_axis(tensor) >> 1);
 }
-
-/* Dense scratch for the same rows, at another length. */
-gpu_tensor scratch_rows(op_call *call, gpu_dtype dtype, const gpu_tensor *model, int64_t length);
-
-/* A matrix is [rows, length], with a row's elements side by side. This gives the tensor itself if
- * it can be seen as one, and otherwise new scratch of its shape; and that view. */
-gpu_tensor stand_in(op_call *call, const gpu_tensor *tensor, gpu_tensor *matrix, bool *is_new);
-
-/* The input as a matrix, which is a copy if it must be. */
-gpu_status read_as_matrix(op_call *call, const gpu_tensor *input, gpu_tensor *matrix);
-
-/* The same for all elements as one row. */
-gpu_status read_as_row(op_call *call, const gpu_tensor *input, gpu_tensor *matrix);
 
 /* Runs a job of one fold on each `chunk` elements of a matrix's rows, of which the last may be
  * fewer. It gives the job its operands: the raw `x`, its `place` in the chunk, and the result `y`.

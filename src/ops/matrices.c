@@ -1,6 +1,20 @@
-/* Seeing tensors as matrices whose rows are contiguous, and those rows as chunks. */
-#include "ops/moves.h"
-#include "ops/sort/keys.h"
+#include "ops/matrices.h"
+
+gpu_status flatten_to_matrix(op_call *call, const gpu_tensor *tensor, int split, gpu_tensor *matrix)
+{
+    if (view_matrix(tensor, split, matrix))
+        return GPU_OK;
+    gpu_tensor dense = scratch_like(call, tensor->dtype, tensor);
+    view_matrix(&dense, split, matrix);
+    return copy_tensor(call, &dense, tensor);
+}
+
+gpu_status flatten_to_vector(op_call *call, const gpu_tensor *tensor, gpu_tensor *vector)
+{
+    GPU_TRY(flatten_to_matrix(call, tensor, tensor->rank, vector));
+    vector->rank = 1;
+    return GPU_OK;
+}
 
 gpu_tensor scratch_rows(op_call *call, gpu_dtype dtype, const gpu_tensor *model, int64_t length)
 {
@@ -39,29 +53,4 @@ gpu_status read_as_row(op_call *call, const gpu_tensor *input, gpu_tensor *matri
     gpu_tensor dense = scratch_like(call, input->dtype, input);
     view_matrix(&dense, 0, matrix);
     return copy_tensor(call, &dense, input);
-}
-
-gpu_status fold_chunks(op_call *call, const op_job *job, const gpu_tensor *out,
-                       const gpu_tensor *matrix, int64_t chunk)
-{
-    int64_t whole = row_length(matrix) / chunk, rest = row_length(matrix) % chunk;
-    const struct {
-        int64_t first, count, length;
-    } parts[] = {{0, whole, chunk}, {whole, rest > 0, rest}};
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        gpu_tensor elements =
-            view_slice(matrix, 1, parts[i].first * chunk, parts[i].count * parts[i].length, 1);
-        gpu_tensor chunks = view_split(&elements, 1, parts[i].length);
-        gpu_tensor results = view_slice(out, 1, parts[i].first, parts[i].count, 1);
-        gpu_tensor places = view_positions(&chunks, 1u << 2);
-        results = view_insert(&results, 2, 1);
-        op_job part = *job;
-        part.operands[0] = (job_operand)IN(x, &chunks, .raw = true);
-        part.operands[1] = (job_operand)POSITION(place, &places);
-        part.operands[2] = (job_operand)ROW_OUT(y, &results);
-        part.folded = 1u << 2;
-        part.folds = 1;
-        GPU_TRY(run_rows(call, &part));
-    }
-    return GPU_OK;
 }
