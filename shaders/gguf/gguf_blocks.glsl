@@ -173,9 +173,24 @@ Run read_span(gpu_address row, uint column)
     return found;
 }
 
-// Where there is a base the product is exact, so that fusing changes nothing.
-float value_in(Run span, int i)
+// A span as a chunk of the STORED type.
+uvec4 encode_span(Run span)
 {
-    float level = level_in(span, i, TWO_TO_THE_23);
-    return HAS_BASE != 0 ? fma(span.scale, level, span.base) : span.scale * level;
+    uvec4 chunk = uvec4(0u);
+    UNROLL for (int i = 0; i < SPAN; i++) {
+        // Where there is a base the product is exact, so that fusing changes nothing.
+        float level = level_in(span, i, TWO_TO_THE_23);
+        float value = HAS_BASE != 0 ? fma(span.scale, level, span.base) : span.scale * level;
+#if STORED_f32
+        uint bits = f32_bits(value);
+#elif STORED_bf16
+        uint bits = bf16_bits(value);
+#elif DECODES
+        uint bits = f16_bits(value); // It is widened again, which a driver may cancel against the quick kind.
+#else
+        uint bits = quick_f16_bits(value);
+#endif
+        put_bits(chunk, i, STORED_BITS, lone(bits));
+    }
+    return chunk;
 }

@@ -6,18 +6,14 @@ void main()
     uint64_t start = uint64_t(group_id().x) * group_values;
     int64_t row = int64_t(group_id().y);
     gpu_address from = params.blocks + gpu_address(row * params.blocks_step) + start / BLOCK_VALUES * BLOCK_BYTES;
-    gpu_address to = params.results + gpu_address(row * params.results_step) + start * (RESULT_BITS / 8);
+    gpu_address to = params.results + gpu_address(row * params.results_step) + start * (STORED_BITS / 8);
     uint count = uint(min(params.columns - start, uint64_t(group_values))), own = local_index() * uint(SPAN);
 
     // A thread past the end reads the last block again, which keeps branches from between the loads.
     uvec4 chunks[ITEMS];
     UNROLL for (int item = 0; item < ITEMS; item++) {
         uint block = min((own + uint(item) * item_values) / uint(BLOCK_VALUES), count / uint(BLOCK_VALUES) - 1u);
-        Run span = read_span(from + uint64_t(block * uint(BLOCK_BYTES)), rem(own, uint(BLOCK_VALUES)));
-        uvec4 chunk = uvec4(0u);
-        UNROLL for (int i = 0; i < SPAN; i++)
-            put_bits(chunk, i, RESULT_BITS, lone(encode_result(value_in(span, i))));
-        chunks[item] = chunk;
+        chunks[item] = encode_span(read_span(from + uint64_t(block * uint(BLOCK_BYTES)), rem(own, uint(BLOCK_VALUES))));
     }
     UNROLL for (int item = 0; item < ITEMS; item++) {
         uint column = own + uint(item) * item_values;

@@ -8,14 +8,6 @@
     }
 
 #ifdef BLOCK_BYTES
-#if STORED_bf16
-#define encode_weight encode_bf16
-#elif DECODES
-#define encode_weight f16_bits // It is widened again, which a driver may cancel against the quick kind.
-#else
-#define encode_weight encode_f16
-#endif
-
 // As fetch_chunk(), from rows of blocks. It reads the nearest weights in place of those outside, so
 // that no branch comes between one turn's loads and the next's.
 uvec4 decode_weights(Tile tile, Matrix from, int row, int column, int turn)
@@ -23,10 +15,7 @@ uvec4 decode_weights(Tile tile, Matrix from, int row, int column, int turn)
     ivec2 own = own_chunk(tile, turn);
     column += own.y * CHUNK_VALUES;
     Run span = read_span(address_in(from, min(row + own.x, from.rows - 1), 0), uint(min(column, from.columns - CHUNK_VALUES)));
-    uvec4 chunk = uvec4(0u);
-    UNROLL for (int i = 0; i < CHUNK_VALUES; i++)
-        put_bits(chunk, i, STORED_BITS, lone(encode_weight(value_in(span, i))));
-    chunk = chunk * uint(column < from.columns);
+    uvec4 chunk = encode_span(span) * uint(column < from.columns);
 #if COPIES_AHEAD
     if (has_turn(tile, turn))
         pool[place(tile, own.x, own.y)] = chunk;

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+from runner import Trial
 from table import ALL, CPX, FP, INT
 from test_tables import ROWS
 
@@ -28,3 +30,12 @@ def test_the_page_agrees_with_the_tables():
         types.update(row.listed_types or row.types)
         assert tuple(earlier) == tolerances, row.op
     assert dict(listed()) == tested | {"gemm_grouped": tested["gemm"]}
+
+
+@pytest.mark.parametrize("name", sorted(dict(listed()).keys() - {"gemm_grouped"}))
+def test_the_backend_has_the_op(device, name):
+    """A dry run compiles its kernels, so this holds for CUDA on a machine without it too."""
+    row = next(each for each in ROWS if each.op == name)
+    case = row.cases[0]
+    trial = Trial(device, row, case, (case.types or row.types)[0], dry=True).run()
+    assert f"gpu_{name}" in {function.__name__ for function, _ in trial.calls}

@@ -100,7 +100,7 @@ def test_many_rows(device, format):
     check_product(device, format, (1031 if on_software() else 40013, 4352, 1))
 
 
-def test_a_row_as_long_as_a_software_device_allows(device):
+def test_long_rows(device):
     check_product(device, "Q4_0", (2, 2**21 + 32, 1))
 
 
@@ -122,6 +122,8 @@ def test_weights_that_the_package_quantized_in_a_file(device, tmp_path):
         got = ops.gguf_dequantize(rows, each.tensor_type).numpy()
         assert np.array_equal(got, gguf.dequantize(each.data, each.tensor_type))
         assert abs(got - values).max() < 0.1
+        with device:
+            assert np.array_equal(ops.gguf_dequantize(each.data, each.tensor_type), got)
 
 
 def test_what_is_not_finite_stays_in_its_own_row_or_vector(device):

@@ -23,7 +23,7 @@ if(EXISTS ${driver})
     list(APPEND lavapipe ${newer})
 endif()
 # The samples are enough for the validation layer, which would add a third to this one's time.
-set(on_tiles "test_gemm or test_attention")
+set(on_tiles "test_gemm or test_attention or test_moe or test_gguf or test_decoder_layer")
 ops_test(8-lanes "${every_op};-k;not (${on_tiles})" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VALIDATE=)
 tandem_test(ops-tiles COMMAND ${ops} ${every_op} -k "${on_tiles}"
             ENVIRONMENT ${path} ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VALIDATE=)
@@ -39,6 +39,8 @@ ops_test(weak-device "${cooperating};100:weak" ${lavapipe} TANDEM_DISABLE=subgro
          TANDEM_LIMITS=shared=16384,threads=128,groups=64)
 tandem_test(bench-matrices ENVIRONMENT ${path} ${lavapipe} COMMAND ${oracle_python} -B
             ${PROJECT_SOURCE_DIR}/bench/matrices.py --shrink 64 --filter "^gemm f16 RRR$|^one token$")
+tandem_test(bench-weights ENVIRONMENT ${path} ${lavapipe} COMMAND ${oracle_python} -B
+            ${PROJECT_SOURCE_DIR}/bench/weights.py --shrink 16 --filter "Q8_0( f32)?$|^moe f16 up$")
 foreach(bench IN ITEMS ops elementwise)
     tandem_test(bench-${bench} ENVIRONMENT ${path} ${lavapipe} COMMAND ${oracle_python} -B
                 ${PROJECT_SOURCE_DIR}/bench/${bench}.py --mib 8 --filter ^gelu_backward)
@@ -47,6 +49,7 @@ if(have_cuda)
     set(compile ${ops} --compile-only -k "test_results or test_each_engine")
     set(fake ENVIRONMENT ${path} TANDEM_DEVICE=cuda:0 LD_LIBRARY_PATH=${fake_folder})
     tandem_test(ops-nvrtc COMMAND ${compile} --sample 160:nvrtc ${fake})
+    tandem_test(ops-on-cuda-by-name COMMAND ${ops} --compile-only -k test_the_backend_has ${fake})
     tandem_test(ops-nvrtc-in-full COMMAND ${compile} ${fake} LABELS slow)
     set_tests_properties(ops-nvrtc-in-full PROPERTIES TIMEOUT 20000)
 endif()

@@ -26,7 +26,9 @@ def test_deblurring(tmp_path):
     assert after < before / 2
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/ops.md", "docs/gemm.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/ops.md", "docs/gemm.md", "docs/gguf.md"]
+)
 def test_the_docs_programs_run(device, page):
     """All but those that need PyTorch, in the order of the page."""
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)

@@ -8,20 +8,17 @@
 GPU_KERNEL_STRUCT(dequantize_params, gpu_address results, blocks; int64_t results_step, blocks_step;
                   uint64_t columns;);
 
-extern const char results_text[], gguf_dequantize_text[];
+extern const char gguf_dequantize_text[];
 
 /* Of matrices, of which `out` lies in packs. */
 static gpu_status launch_dequantize(op_call *call, const gpu_tensor *out, const gpu_tensor *blocks,
                                     const block_format *format)
 {
     int size = (int)gpu_dtype_size(out->dtype), span = PACK_BYTES / size;
-    tile_form form = {"gguf_dequantize",
-                      dequantize_params_fields,
-                      {results_text},
-                      .stored = VALUE_F32,
-                      .unit = VALUE_F32,
-                      .result = value_type_of(out->dtype),
-                      .threads = BUILTIN_GROUP_THREADS};
+    value_type type = value_type_of(out->dtype);
+    tile_form form = {"gguf_dequantize", dequantize_params_fields,
+                      .stored = type,    .unit = type,
+                      .result = type,    .threads = BUILTIN_GROUP_THREADS};
     form_add_decoder(&form, format, blocks, span);
     form_add_source(&form, gguf_dequantize_text);
     form_set(&form, "ITEMS", CHUNKS_A_THREAD);
