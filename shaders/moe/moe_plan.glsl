@@ -1,34 +1,36 @@
 // Jobs that turn a list of pairs into routes, and their experts into tiles of rows. An expert that is
 // out of range counts with the nearest, whose sums routed() then drops.
 
+// Neither compares with 0 in 64 bits, which Mesa 22.3 gets wrong for a widened int.
+bool is_within(int64_t index, int64_t count) { return uint64_t(index) < uint64_t(count); }
+int nearest_within(int64_t index, int64_t count)
+{
+    return is_within(index, count) ? int(index) : int(index >> 32) < 0 ? 0 : int(count) - 1;
+}
+
 KERNEL(find_routes)
 {
-    int64_t pair = int64_t(pairs_at(place)), expert = int64_t(experts_at(place)), count = int64_t(pairs_length0);
-    bool has_row = pair >= 0l && pair < count, has_expert = expert >= 0l && expert < expert_count;
+    int64_t pair = int64_t(listed), expert = int64_t(experts_at(place)), count = int64_t(experts_length0);
+    bool has_row = is_within(pair, count), has_expert = is_within(expert, expert_count);
     if (!has_row || !has_expert)
         REPORT_INDEX(has_row ? expert : pair);
     uint row = has_row ? uint(pair) : 0u;
-#if HAS_routing
-    float factor = routing_at(row);
-#else
-    float factor = 1.0f;
-#endif
     store_u32x4(routes_address, uint64_t(place),
                 uvec4(row / uint(top_k), has_row ? row : 0xffffffffu, has_expert ? uint(expert) : 0xffffffffu, f32_bits(factor)));
 
 #if HAS_starts
     // Every expert has a start inside the list whatever the order, as the walk from the first to the
     // last passes each.
-    int own = int(clamp(expert, 0l, expert_count - 1l)), before = -1;
+    int own = nearest_within(expert, expert_count), before = -1;
     if (place > 0)
-        before = int(clamp(int64_t(experts_at(place - 1)), 0l, expert_count - 1l));
+        before = nearest_within(int64_t(experts_at(place - 1)), expert_count);
     if (own < before)
         REPORT_INDEX(expert);
     for (int each = before + 1; each <= own; each++)
-        starts_put(each, int(place));
+        store_i32(starts_address, uint64_t(each), int(place));
     if (int64_t(place) == count - 1l)
         for (int each = own + 1; each <= int(expert_count); each++)
-            starts_put(each, int(count));
+            store_i32(starts_address, uint64_t(each), int(count));
 #endif
 }
 

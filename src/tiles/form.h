@@ -9,7 +9,7 @@
  * static. */
 typedef struct tile_form {
     const char *name, *fields;
-    const char *sources[8];       /* They follow chunks.glsl, and with an engine products.glsl. */
+    const char *sources[10];      /* They follow chunks.glsl, and with an engine products.glsl. */
     const tile_engine *engine;    /* NULL for a kernel that multiplies nothing. */
     int64_t stored, unit, result; /* Each is a value_type. */
     int64_t threads, pool_chunks, resident;

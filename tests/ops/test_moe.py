@@ -1,5 +1,7 @@
 """Mixtures of experts on every provider: tiles, formats, uneven loads and bad indices."""
 
+import dataclasses
+import functools
 import itertools
 import zlib
 from math import nan
@@ -10,8 +12,8 @@ import torch
 from gemm_kinds import preference
 from gguf_blocks import FORMATS, decoded, random_blocks
 from guarded import Arena
-from rows_moe import mixture
-from runner import assert_matches, to_numpy, to_torch
+from rows_moe import ROWS, mixture
+from runner import Trial, assert_matches, to_numpy, to_torch
 from sampling import on_software, sampled
 from table import TYPES, near
 
@@ -125,14 +127,16 @@ def test_blocks_on_tiles(device, provider, type, shape, format):
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
-@pytest.mark.parametrize(("op", "weights"), [("moe_wmma", "nk"), ("moe_wmma_gguf", "Q4_K")])
-def test_each_engine(device, request, provider, op, weights):
-    trial = Mixture(device, "f16", weights, [20, 0, 4], 72, 256)
-    options = {"is_down": True, "type": "f32"} | preference(device, provider, "f16")
-    if request.config.getoption("--compile-only"):
-        assert trial.run(getattr(ops, op), **options)[0].shape == (24, 72)
-    else:
-        trial.check(getattr(ops, op), **options)
+@pytest.mark.parametrize("op", ["moe_wmma", "moe_wmma_gguf"])
+def test_each_engine(device, request, provider, op):
+    """It also runs as a dry run, through NVRTC."""
+    row, preferred = (
+        next(each for each in ROWS if each.op == op),
+        preference(device, provider, "f16"),
+    )
+    row = dataclasses.replace(row, forward=functools.partial(getattr(ops, op), **preferred))
+    dry = request.config.getoption("--compile-only")
+    assert Trial(device, row, row.cases[0], "f16", dry=dry).run().calls
 
 
 @pytest.mark.parametrize("format", sampled([(each,) for each in FORMATS], 5))

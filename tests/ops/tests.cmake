@@ -27,8 +27,8 @@ set(on_tiles "test_gemm or test_attention or test_moe or test_gguf or test_decod
 ops_test(8-lanes "${every_op};-k;not (${on_tiles})" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VALIDATE=)
 tandem_test(ops-tiles COMMAND ${ops} ${every_op} -k "${on_tiles}"
             ENVIRONMENT ${path} ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VALIDATE=)
-# The distribution's lavapipe may end a thread's loops early.
-tandem_test(ops-long-loops COMMAND ${ops} -k "software_device_allows"
+# The distribution's lavapipe may end a thread's loops early, and get a widened index's sign wrong.
+tandem_test(ops-long-loops COMMAND ${ops} -k "software_device_allows or (test_moe and out_of_range)"
             ENVIRONMENT ${path} TANDEM_DEVICE=vulkan:llvmpipe)
 set_tests_properties(ops-8-lanes PROPERTIES COST 1000)
 ops_test(4-lanes "${cooperating};80:4" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=128)

@@ -108,7 +108,7 @@ gpu_status multiply_blocks(op_call *call, const block_product *product)
 
     tile_form form = {"gguf_matvec",
                       matvec_params_fields,
-                      {results_text, routes ? moe_routes_text : NULL},
+                      {results_text, moe_routes_text},
                       .stored = VALUE_F32,
                       .unit = VALUE_F32,
                       .result = value_type_of(out->dtype),

@@ -18,16 +18,17 @@ gpu_status find_routes(op_call *call, const mixture *mix, const gpu_tensor *star
     int64_t count = mix->pairs->shape[0];
     *routes = SCRATCH(call, GPU_I32, count, 4);
     return run_map(
-        call,
-        &(op_job){.sources = {moe_plan_text},
-                  .kernel = "find_routes",
-                  .operands = {POSITION(place, VIEW(view_range(count))), TABLE(pairs, mix->pairs),
-                               TABLE(experts, mix->experts), TABLE(routing, mix->routing),
-                               TABLE(routes, routes), TABLE(starts, starts)},
-                  .scalars = {I64_SCALAR(expert_count, mix->weights->shape[0]),
-                              I64_SCALAR(top_k, count / mix->input->shape[0])},
-                  .reports_indices = true,
-                  .heavy = true});
+        call, &(op_job){.sources = {moe_plan_text},
+                        .kernel = "find_routes",
+                        .operands = {POSITION(place, VIEW(view_range(count))),
+                                     IN(listed, mix->pairs), TABLE(experts, mix->experts),
+                                     IN(factor, mix->routing, .otherwise = "1.0f",
+                                        .picked_by = mix->routing ? "listed" : NULL, .quiet = true),
+                                     TABLE(routes, routes), TABLE(starts, starts)},
+                        .scalars = {I64_SCALAR(expert_count, mix->weights->shape[0]),
+                                    I64_SCALAR(top_k, count / mix->input->shape[0])},
+                        .reports_indices = true,
+                        .heavy = true});
 }
 
 static gpu_status begin(op_call *call, gpu_stream *stream, const char *function, const mixture *mix,

@@ -8,7 +8,8 @@ GPU_KERNEL_STRUCT(mixture_params, gpu_address results, weights, inputs, routes, 
                   int64_t result_steps[2], weight_steps[3], input_step; int32_t n, k;
                   uint32_t tile_count;);
 
-extern const char results_text[], moe_routes_text[], moe_fetch_text[], moe_tiles_text[];
+extern const char results_text[], moe_routes_text[], moe_gather_text[], moe_decode_text[],
+    moe_tiles_text[];
 
 /* Rows are gathered by their starts alone, so their values must lie side by side. */
 static gpu_status readable_rows(op_call *call, const gpu_tensor *input, gpu_tensor *readable)
@@ -76,12 +77,13 @@ static gpu_status launch_tiles(op_call *call, const mixture *mix, const gemm_cho
     const tile_units *units = &choice->units;
     tile_form form = {"moe_tiles",
                       mixture_params_fields,
-                      {results_text, moe_routes_text},
+                      {results_text, moe_routes_text, moe_gather_text},
                       .stored = value_type_of(mix->input->dtype),
                       .result = value_type_of(out->dtype)};
-    if (mix->format)
+    if (mix->format) {
         form_add_decoder(&form, mix->format, weights, units->chunk_values);
-    form_add_source(&form, moe_fetch_text);
+        form_add_source(&form, moe_decode_text);
+    }
     gemm_add_sweep(&form, choice);
     form_add_source(&form, moe_tiles_text);
     form_set(&form, "D_IS_ALIGNED", choice->d_is_aligned);

@@ -1,13 +1,5 @@
-// How the operands of an expert's tile come in, for sweep.glsl.
+// How an expert's weights come in if they are GGUF blocks, for sweep.glsl.
 
-// Each of a thread's turns has a row of the input to itself, whose address is in `sources`.
-#define FETCH_A(first, share, tile, from, access, row, column) \
-    UNROLL for (int turn = 0; turn < (share); turn++) { \
-        from.base = sources[turn]; \
-        coming[(first) + turn] = fetch_chunk(tile, from, access, row, column, turn); \
-    }
-
-#ifdef BLOCK_BYTES
 // As fetch_chunk(), from rows of blocks. It reads the nearest weights in place of those outside, so
 // that no branch comes between one turn's loads and the next's.
 uvec4 decode_weights(Tile tile, Matrix from, int row, int column, int turn)
@@ -26,4 +18,3 @@ uvec4 decode_weights(Tile tile, Matrix from, int row, int column, int turn)
 #define FETCH_B(first, share, tile, from, access, row, column) \
     UNROLL_ON_GPU for (int turn = 0; turn < (share); turn++) \
         coming[(first) + turn] = decode_weights(tile, from, row, column, turn);
-#endif
