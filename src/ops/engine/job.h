@@ -114,6 +114,10 @@ typedef struct op_job {
     unsigned folded; /* For rows and scans: the mask of the axes that make up a row. */
     int folds;       /* For rows: how many folds the lines make. */
     bool reversed;   /* For a scan. */
+
+    /* For groups: as in gpu_kernel_params, and the same for all jobs that compile alike. */
+    uint32_t resident_groups;
+    uint64_t group_bytes; /* For groups that compute for long: as in kernel_launch_heavy(). */
 } op_job;
 
 /* Gives the job one more operand. */

@@ -146,7 +146,8 @@ static gpu_status compile(op_call *call, const job_plan *plan, const variant_key
     gpu_status status = write_job_kernel(plan, &text);
     gpu_kernel_params params =
         GPU_KERNEL_PARAMS(.name = call->name, .source = text.data, .fields = fields->data,
-                          .defines = plan->job->defines, .group_size = {plan->form.threads});
+                          .defines = plan->job->defines, .group_size = {plan->form.threads},
+                          .resident_groups = plan->job->resident_groups);
     if (status == GPU_OK)
         status = variant_add(op_device(call), key, &params, BY_LIBRARY, out);
     bytes_free(&text);
@@ -167,9 +168,10 @@ gpu_status plan_launch(op_call *call, const job_plan *plan)
         status = compile(call, plan, &key, &fields, &kernel);
     bytes_free(&fields);
     GPU_TRY(status);
-    return op_launch(
+    return op_launch_heavy(
         call, kernel,
         &(gpu_launch)GPU_LAUNCH(.groups = {plan->groups[0], plan->groups[1]}, .params = block.data,
                                 .params_size = kernel->params.size, .buffers = block.buffers,
-                                .buffer_count = block.buffer_count));
+                                .buffer_count = block.buffer_count),
+        job->group_bytes);
 }
