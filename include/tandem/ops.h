@@ -29,6 +29,7 @@
 #include <tandem/ops/gguf.h>
 #include <tandem/ops/image.h>
 #include <tandem/ops/indexing.h>
+#include <tandem/ops/linalg.h>
 #include <tandem/ops/loss.h>
 #include <tandem/ops/moe.h>
 #include <tandem/ops/norm.h>

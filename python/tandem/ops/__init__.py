@@ -17,6 +17,7 @@ from . import (  # noqa: F401  Each adds its family to the register.
     _gguf,
     _image,
     _indexing,
+    _linalg,
     _loss,
     _moe,
     _norm,
