@@ -80,7 +80,7 @@ reflector make_reflector(VALUE head, uint tail_size, REAL tail_squares)
     VALUE scaled = head * column_scale(head, tail_size);
     REAL norm = sqrt(plus_square(tail_squares, scaled));
     // With the sign opposite to the head's, their difference cannot cancel.
-    REAL target = is_negative(real_of(scaled)) ? norm : -norm;
+    REAL target = real_of(head) < ZERO ? norm : -norm;
     VALUE gap = scaled - value_of(target, ZERO);
     // A device that flushes subnormals may find no norm in a tail that has a size.
     bool is_identity = (tail_size == 0u && imaginary_of(head) == ZERO) || norm == ZERO;

@@ -1,4 +1,4 @@
-"""QR factorisation of batches of matrices, in LAPACK's packed form. docs/linalg.md is the manual."""
+"""QR factorisation of batches of matrices, in LAPACK's packed form."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ _add_product("ormqr_batched_wy", "by matrix products on blocks of 32 reflectors"
 
 @op
 def qr_materialize_batched(input: Array, tau: Array, *, full_matrices: bool = True) -> Factors:
-    """Q and R from what `geqrf_batched` gives. Q is square, or else has as many columns as R rows."""
+    """Q and R from what `geqrf_batched` gives. Without `full_matrices`, Q is [M, min(M, N)]."""
     batch, rows, columns = _sizes("qr_materialize_batched", input)
     depth = min(rows, columns)
     q = new(input, (*batch, rows, rows if full_matrices else depth))

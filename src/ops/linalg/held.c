@@ -7,7 +7,11 @@
 #define MOST_SHARE_WORDS 32
 #define MOST_HELD_WORDS 64
 #define SPARE_WORDS 32
+
+/* A core's registers are in four banks, which each take whole subgroups. */
 #define CORE_WORDS 65536
+#define CORE_THREAD_GRAIN 128
+#define MOST_RESIDENT_THREADS 1024
 
 /* Each column of a thread makes the factoring kernel a turn longer. */
 #define MOST_THREAD_COLUMNS 4
@@ -74,6 +78,12 @@ int64_t held_columns(const op_call *call, const gpu_tensor *matrices)
     return group_columns(&layout);
 }
 
+static uint32_t resident_groups(int threads, int thread_words)
+{
+    int fitting = CORE_WORDS / thread_words / CORE_THREAD_GRAIN * CORE_THREAD_GRAIN;
+    return (uint32_t)(MIN(fitting, MOST_RESIDENT_THREADS) / threads);
+}
+
 /* Completes and runs a job whose first operands are the result and tau. */
 static gpu_status launch(op_call *call, op_job job, const held_layout *layout, int staged,
                          uint64_t groups_x, uint64_t groups_y)
@@ -88,7 +98,7 @@ static gpu_status launch(op_call *call, op_job job, const held_layout *layout, i
     job.sources[1] = held_columns_text;
 
     int share = layout->rows * words_of(result), held = share * layout->columns;
-    job.resident_groups = (uint32_t)(CORE_WORDS / layout->threads / (held + share + SPARE_WORDS));
+    job.resident_groups = resident_groups(layout->threads, held + share + SPARE_WORDS);
     job.group_bytes = (uint64_t)(layout->threads * held) *
                       (2 * sizeof(uint32_t) + 2 * (uint64_t)tau->shape[1] / PRODUCTS_PER_BYTE);
     return run_groups(call, &job, (uint32_t)layout->threads, groups_x, groups_y);
