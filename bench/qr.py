@@ -1,0 +1,125 @@
+"""Times batched QR on every GPU of this machine, beside PyTorch if that has CUDA.
+
+The method is that of ops.py. Each contender gets the layout that it is made for: PyTorch's matrices
+are column-major, and Tandem's are those too unless the case says otherwise.
+"""
+
+import argparse
+import contextlib
+import functools
+import json
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matrices import BALLAST_BYTES, TURNS, WHERE, Call, Work, line
+from ops import Contender, OnPyTorch, OnTandem, median_seconds, open_field
+from ops_cases import torch
+
+import tandem
+from tandem import ops
+
+TYPES = {"f32": torch.float32, "f64": torch.float64, "c64": torch.complex64}
+SIZES = 32, 48, 64, 96, 128
+# PyTorch multiplies by Q one matrix after another.
+FACTORED_BATCH, MULTIPLIED_BATCH = 4096, 256
+
+
+def by_columns(name: str, batch: int, rows: int, columns: int) -> Any:
+    return torch.randn((batch, columns, rows), dtype=TYPES[name], device=WHERE).mT
+
+
+def upload_by_columns(to: OnTandem, tensor: Any) -> tandem.Array:
+    return to.upload(tensor.mT.contiguous()).transpose(0, 2, 1)
+
+
+def operations(tensor: Any, of_reals: float) -> float:
+    return float(len(tensor) * of_reals * (4 if tensor.is_complex() else 1))
+
+
+def factorisation(name: str, batch: int, size: int, *, by_rows: bool = False) -> Work:
+    a = by_columns(name, batch, size, size)
+
+    def ours(to: OnTandem) -> Call:
+        source = to.upload(a.contiguous()) if by_rows else upload_by_columns(to, a)
+        out = None if by_rows else upload_by_columns(to, a)
+        return lambda: ops.geqrf_batched(source, out=out)[0]
+
+    theirs = functools.partial(torch.geqrf, a)
+    return Work(operations(a, 4 / 3 * size**3), [theirs], theirs()[0], ours)
+
+
+def product(op: Callable[..., Any], name: str, batch: int, size: int) -> Work:
+    packed, tau = torch.geqrf(by_columns(name, batch, size, size))
+    other = by_columns(name, batch, size, size)
+
+    def ours(to: OnTandem) -> Call:
+        vectors, right, out = (upload_by_columns(to, each) for each in (packed, other, other))
+        return functools.partial(op, vectors, to.upload(tau), right, out=out)
+
+    theirs = functools.partial(torch.ormqr, packed, tau, other)
+    return Work(operations(other, 2 * size**3), [theirs], theirs(), ours)
+
+
+def cases(shrink: int) -> Iterator[tuple[str, Callable[[], Work]]]:
+    many, few = (max(each // shrink, 1) for each in (FACTORED_BATCH, MULTIPLIED_BATCH))
+    for name in TYPES:
+        for size in SIZES:
+            yield f"geqrf {name} {size}", functools.partial(factorisation, name, many, size)
+    for size in SIZES[::2]:
+        by_rows = functools.partial(factorisation, "f32", many, size, by_rows=True)
+        yield f"geqrf f32 {size}, by rows", by_rows
+    yield "geqrf f32 2048, one matrix", lambda: factorisation("f32", 1, max(2048 // shrink, 1))
+    for label, op in ("ormqr", ops.ormqr_batched), ("ormqr_wy", ops.ormqr_batched_wy):
+        for name, size in *(("f32", each) for each in (*SIZES[::2], 512)), ("c64", 128):
+            yield f"{label} {name} {size}", functools.partial(product, op, name, few, size)
+
+
+def check(name: str, got: tandem.Array, wanted: Any) -> None:
+    """The last upper triangles agree in magnitude, as rounding may flip the sign of a row of R."""
+    ours, theirs = (np.abs(np.triu(each.numpy())) for each in (got[-8:], wanted[-8:].cpu()))
+    if not np.linalg.norm(ours - theirs) <= 1e-3 * np.linalg.norm(theirs):
+        raise SystemExit(f"{name}: {got.device.info.selector} and PyTorch disagree")
+
+
+def measure(name: str, work: Work, field: Sequence[Contender]) -> dict[str, float]:
+    calls: dict[Contender, Callable[[], object]] = {}
+    for each in field:
+        if isinstance(each, OnPyTorch):
+            calls[each] = work.theirs[0]
+            continue
+        with contextlib.suppress(NotImplementedError):  # A device may lack f64.
+            call = work.ours(each)
+            check(name, call(), work.wanted)
+            calls[each] = call
+    return median_seconds(calls, TURNS)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--filter", default="", help="a regular expression of the cases' names")
+    parser.add_argument("--shrink", type=int, default=1, help="divides the batches, of 4096 or 256")
+    parser.add_argument("--json", type=Path, help="a file for the figures")
+    arguments = parser.parse_args()
+    ours, field, bandwidth = open_field(BALLAST_BYTES // arguments.shrink)
+    print(f"{ours[0].device.info.name}: microseconds, TFLOP/s, and speed beside PyTorch.")
+    print(f"{'PyTorch':>45}" + "".join(f"{each.name:>24}" for each in ours))
+    names, results = ["PyTorch", *(each.name for each in ours)], {}
+    for name, make in cases(arguments.shrink):
+        if re.search(arguments.filter, name):
+            torch.manual_seed(0)
+            work = make()
+            seconds = results[name] = measure(name, work, field)
+            row = [seconds.get(each, math.nan) for each in names]
+            print(line(name, work, row, bandwidth), flush=True)
+    if not results:
+        raise SystemExit(f"No case's name matches {arguments.filter!r}.")
+    if arguments.json:
+        arguments.json.write_text(json.dumps({"seconds": results}, indent=1))
+
+
+if __name__ == "__main__":
+    main()
