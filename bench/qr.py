@@ -101,7 +101,7 @@ def measure(name: str, work: Work, field: Sequence[Contender]) -> dict[str, floa
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--filter", default="", help="a regular expression of the cases' names")
-    parser.add_argument("--shrink", type=int, default=1, help="divides the batches, of 4096 or 256")
+    parser.add_argument("--shrink", type=int, default=1, help="divides the batches, of up to 4096")
     parser.add_argument("--json", type=Path, help="a file for the figures")
     arguments = parser.parse_args()
     ours, field, bandwidth = open_field(BALLAST_BYTES // arguments.shrink)

@@ -18,6 +18,10 @@
 #define SMALLEST_TEAM 4
 #define LARGEST_TEAM 32
 #define FEWEST_THREADS 32
+/* A thread that cannot shuffle takes a third of this. The staged vectors take another third of the
+ * group's shared memory, which leaves room for several groups on a core. */
+#define THREAD_SHARED_BYTES 64
+#define STAGE_SHARE 3
 #define MOST_STAGED 16
 /* What op_launch_heavy() takes for a byte. */
 #define PRODUCTS_PER_BYTE 8
@@ -26,7 +30,8 @@ extern const char held_columns_text[];
 
 typedef struct held_layout {
     int team, threads;
-    int rows, columns; /* Of one thread; no columns if they do not fit. */
+    int rows, columns; /* Of one thread. */
+    bool fits;
 } held_layout;
 
 /* Lengths are rounded up to these, so that few kernels serve them all. */
@@ -51,12 +56,11 @@ static held_layout lay_out(const op_call *call, const gpu_tensor *matrices)
     int lanes = (int)info->subgroup_size, team = SMALLEST_TEAM;
     while (rows * words > team * USUAL_SHARE_WORDS && 2 * team <= MIN(lanes, LARGEST_TEAM))
         team *= 2;
-    int share = rows / team * words;
-    if (rows < matrices->shape[DOWN_AXIS] || share > MOST_SHARE_WORDS)
-        return (held_layout){team, .threads = team};
+    int thread_rows = (rows + team - 1) / team, share = thread_rows * words;
+    bool fits = rows >= matrices->shape[DOWN_AXIS] && share <= MOST_SHARE_WORDS;
 
-    /* Without shuffles each thread takes some shared memory. */
-    int most_threads = MIN((int)most_group_threads(call), (int)info->max_shared_bytes / 64);
+    int most_threads =
+        (int)MIN(most_group_threads(call), info->max_shared_bytes / THREAD_SHARED_BYTES);
     int columns = length_class(matrices->shape[ACROSS_AXIS]);
     int most_columns = MIN(MOST_HELD_WORDS / share, MOST_THREAD_COLUMNS);
     int threads = FEWEST_THREADS;
@@ -64,7 +68,7 @@ static held_layout lay_out(const op_call *call, const gpu_tensor *matrices)
            2 * threads <= most_threads)
         threads *= 2;
     int needed = (int)ceil_div((uint64_t)columns, (uint64_t)(threads / team));
-    return (held_layout){team, threads, rows / team, MIN(needed, most_columns)};
+    return (held_layout){team, threads, thread_rows, MIN(needed, most_columns), fits};
 }
 
 static int64_t group_columns(const held_layout *layout)
@@ -75,7 +79,7 @@ static int64_t group_columns(const held_layout *layout)
 int64_t held_columns(const op_call *call, const gpu_tensor *matrices)
 {
     held_layout layout = lay_out(call, matrices);
-    return group_columns(&layout);
+    return layout.fits ? group_columns(&layout) : 0;
 }
 
 static uint32_t resident_groups(int threads, int thread_words)
@@ -126,9 +130,9 @@ gpu_status reflect_held(op_call *call, const gpu_tensor *result, const gpu_tenso
                     INDEX_SCALAR(conjugates_vectors, given->conjugates_vectors),
                     INDEX_SCALAR(conjugates_tau, given->conjugates_tau),
                     INDEX_SCALAR(lies_by_rows, lies_by_rows(&given->vectors))}};
-    /* A small stage leaves room for several groups on a core. */
     size_t vector_bytes = (size_t)(layout.team * layout.rows) * gpu_dtype_size(result->dtype);
-    size_t staged = MIN(op_device(call)->info.max_shared_bytes / 3 / vector_bytes, MOST_STAGED);
+    size_t staged =
+        MIN(op_device(call)->info.max_shared_bytes / STAGE_SHARE / vector_bytes, MOST_STAGED);
     return launch(call, job, &layout, (int)MAX(staged, 1),
                   ceil_div((uint64_t)result->shape[ACROSS_AXIS], (uint64_t)group_columns(&layout)),
                   (uint64_t)result->shape[MATRIX_AXIS]);
