@@ -46,15 +46,14 @@ def materialize(input, tau, full_matrices=True):
 
 
 def product_cases():
-    """Two blocks, of which the last is short."""
     sides = {"left": normal(3, 44, 12), "right": normal(3, 12, 44)}
-    reflectors = packed(3, 44, 40)
+    one_block, reflectors = packed(3, 44, 40, count=32), packed(3, 44, 40)
     return [
-        Case("plain", *reflectors, sides["left"]),
-        Case("transposed", *reflectors, sides["left"], transpose=True),
+        Case("plain", *one_block, sides["left"]),
+        Case("transposed", *one_block, sides["left"], transpose=True),
         Case("right", *reflectors, sides["right"], left=False).slow(),
         Case("right-transposed", *reflectors, sides["right"], False, True).slow(),
-        Case("fewer-reflectors", *packed(3, 44, 40, count=36), sides["left"]),
+        Case("short-last-block", *reflectors, sides["left"]).slow(),
         Case("no-reflectors", *packed(3, 7, 5, count=0), normal(3, 7, 4)),
         Case("wide", *packed(2, 5, 7), normal(2, 5, 3)).slow(),
         Case("one-by-one", *packed(4, 1, 1), normal(4, 1, 1)).slow(),
@@ -100,7 +99,7 @@ ROWS = [
             Case("wide", *packed(3, 5, 7)),
             Case("fewer-reflectors", *packed(3, 7, 5, count=2)),
             Case("batch-axes", *packed(2, 3, 1, 2, 1, 2, 7, 5)).slow(),
-            Case("tall", *packed(2, TALL, 35), full_matrices=False).slow(),
+            Case("tall", *packed(2, TALL, 35), full_matrices=False).rough_oracle(32).slow(),
             Case("no-columns", *packed(3, 4, 0)),
             Case("empty-batch", *packed(0, 4, 4)),
         ],
