@@ -1,6 +1,8 @@
 /* Products of tensor views: their checks, and their batches. */
 #include "gemm/problem.h"
 
+#include "ops/batches.h"
+
 #include <inttypes.h>
 
 static int64_t values_per_element(const gemm_views *views)
@@ -119,42 +121,16 @@ gpu_status gemm_check_views(const op_call *call, const gemm_views *views, int mo
     return EXPECT_SHAPE(call, views->bias, problem.n);
 }
 
-typedef struct batch_axis {
-    int64_t length;
-    int64_t steps[OF_BIAS];
-} batch_axis;
-
-static bool continues(const batch_axis *outer, const batch_axis *inner)
-{
-    bool all = true;
-    for (int i = 0; i < OF_BIAS; i++)
-        all &= (uint64_t)outer->steps[i] == (uint64_t)inner->steps[i] * (uint64_t)inner->length;
-    return all;
-}
-
-/* Merges those that it can, and puts the longest first. */
-static int list_batch_axes(const gemm_views *views, bool adds_c, batch_axis axes[GPU_MAX_RANK])
+static batch_axes list_batch_axes(const gemm_views *views, bool adds_c)
 {
     const gpu_tensor *d = views->d, *all[] = {views->a, views->b, adds_c ? views->c : NULL, d};
-    int count = 0;
-    axes[0] = (batch_axis){1};
+    joint_axis listed[GPU_MAX_RANK] = {0};
     for (int from_end = 2; from_end < d->rank; from_end++) {
-        batch_axis axis = {d->shape[d->rank - 1 - from_end]};
+        listed[from_end - 2].length = d->shape[d->rank - 1 - from_end];
         for (int i = 0; i < OF_BIAS; i++)
-            axis.steps[i] = all[i] ? view_step(all[i], from_end) : 0;
-        if (count && continues(&axis, &axes[count - 1]))
-            axes[count - 1].length *= axis.length;
-        else if (axis.length > 1)
-            axes[count++] = axis;
+            listed[from_end - 2].steps[i] = all[i] ? (uint64_t)view_step(all[i], from_end) : 0;
     }
-    for (int i = 1; i < count; i++) {
-        batch_axis first = axes[0];
-        if (axes[i].length > first.length) {
-            axes[0] = axes[i];
-            axes[i] = first;
-        }
-    }
-    return count;
+    return join_axes(listed, d->rank - 2);
 }
 
 /* Matrices of `a` that meet the same `b`, and lie like the rows of one, are one. */
@@ -184,22 +160,16 @@ static gpu_status multiply_batches(op_call *call, const gemm_views *views,
 {
     gemm_problem first;
     GPU_TRY(gemm_problem_of(views, &first));
-    batch_axis axes[GPU_MAX_RANK];
-    int count = list_batch_axes(views, first.adds_c, axes);
-    int64_t launches = 1;
-    for (int axis = 1; axis < count; axis++)
-        launches *= axes[axis].length;
-    first.batch = axes[0].length;
+    const batch_axes joined = list_batch_axes(views, first.adds_c);
+    first.batch = joined.axes[0].length;
     for (int i = 0; i < OF_BIAS; i++)
-        first.of[i].steps[BATCH_STEP] = axes[0].steps[i];
+        first.of[i].steps[BATCH_STEP] = (int64_t)joined.axes[0].steps[i];
     stack_batch(&first);
 
-    for (int64_t launch = 0; launch < launches; launch++) {
+    for (int64_t run = 0; run < joined.runs; run++) {
         gemm_problem problem = first;
-        int64_t rest = launch;
-        for (int axis = 1; axis < count; rest /= axes[axis++].length)
-            for (int i = 0; i < OF_BIAS; i++)
-                problem.of[i].at.offset += (size_t)(rest % axes[axis].length * axes[axis].steps[i]);
+        for (int i = 0; i < OF_BIAS; i++)
+            problem.of[i].at.offset += start_of_run(&joined, run, i);
         gemm_choice choice;
         uint64_t used = call->scratch_used;
         GPU_TRY(gemm_choose(op_device(call), &problem, preference, &choice));

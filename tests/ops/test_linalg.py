@@ -1,7 +1,5 @@
 """What the QR rows cannot say: special values, layouts, sizes and refusals, beside LAPACK."""
 
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -310,9 +308,3 @@ def test_a_device_without_f64_refuses_it(device, monkeypatch):
     weak = tandem.Device(device.info.selector)
     with pytest.raises(NotImplementedError, match="f64"):
         ops.geqrf_batched(weak.empty((4, 3), np.complex128))
-
-
-def test_the_manuals_example_runs():
-    page = (Path(__file__).parents[2] / "docs" / "linalg.md").read_text()
-    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    exec(example, {})

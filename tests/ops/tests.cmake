@@ -23,7 +23,7 @@ if(EXISTS ${driver})
     list(APPEND lavapipe ${newer})
 endif()
 # The samples are enough for the validation layer, which would add a third to this one's time.
-set(on_tiles "test_gemm or test_attention or test_moe or test_gguf or test_decoder_layer")
+set(on_tiles "test_gemm or test_attention or test_moe or test_gguf or test_linalg or test_decoder_layer")
 ops_test(8-lanes "${every_op};-k;not (${on_tiles})" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VALIDATE=)
 tandem_test(ops-tiles COMMAND ${ops} ${every_op} -k "${on_tiles}"
             ENVIRONMENT ${path} ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VALIDATE=)
@@ -41,6 +41,8 @@ tandem_test(bench-matrices ENVIRONMENT ${path} ${lavapipe} COMMAND ${oracle_pyth
             ${PROJECT_SOURCE_DIR}/bench/matrices.py --shrink 64 --filter "^gemm f16 RRR$|^one token$")
 tandem_test(bench-weights ENVIRONMENT ${path} ${lavapipe} COMMAND ${oracle_python} -B
             ${PROJECT_SOURCE_DIR}/bench/weights.py --shrink 16 --filter "Q8_0( f32)?$|^moe f16 up$")
+tandem_test(bench-qr ENVIRONMENT ${path} ${lavapipe} COMMAND ${oracle_python} -B
+            ${PROJECT_SOURCE_DIR}/bench/qr.py --shrink 1024 --filter "^geqrf f32 32$|^ormqr f32 32$")
 foreach(bench IN ITEMS ops elementwise)
     tandem_test(bench-${bench} ENVIRONMENT ${path} ${lavapipe} COMMAND ${oracle_python} -B
                 ${PROJECT_SOURCE_DIR}/bench/${bench}.py --mib 8 --filter ^gelu_backward)

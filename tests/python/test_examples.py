@@ -27,7 +27,15 @@ def test_deblurring(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/ops.md", "docs/gemm.md", "docs/gguf.md"]
+    "page",
+    [
+        "README.md",
+        "docs/python.md",
+        "docs/ops.md",
+        "docs/gemm.md",
+        "docs/gguf.md",
+        "docs/linalg.md",
+    ],
 )
 def test_the_docs_programs_run(device, page):
     """All but those that need PyTorch, in the order of the page."""

@@ -1,5 +1,5 @@
 /* The QR ops: their checks, and which steps of reflectors.h each takes. */
-#include "ops/linalg/batches.h"
+#include "ops/batches.h"
 #include "ops/linalg/reflectors.h"
 #include "ops/moves.h"
 
