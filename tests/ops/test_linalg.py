@@ -1,6 +1,5 @@
 """What the QR rows cannot say: special values, layouts, sizes and refusals, beside LAPACK."""
 
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
