@@ -85,7 +85,7 @@ class Product:
             # A provider that is told nothing is one of the others.
             if pair[0] != "auto" or shape in ("odd", "repacked")
         ],
-        50,
+        100,
     ),
 )
 def test_shapes(device, provider, name, shape, layout):

@@ -102,7 +102,7 @@ class Stored:
             (*pair, layout, padding)
             for pair, layout, padding in itertools.product(EVERY, ["rcr", "rrr"], [16, 3])
         ],
-        40,
+        80,
     ),
 )
 def test_a_batch_with_leading_dimensions_in_a_graph(device, provider, name, layout, padding):

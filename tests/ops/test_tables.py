@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from guarded import LAYOUTS
 from runner import DryStream, Trial, changed, tensor_bytes
-from sampling import is_drawn
+from sampling import is_drawn, on_software
 
 import tandem
 from tandem import _abi as abi
@@ -41,12 +41,13 @@ def pytest_generate_tests(metafunc):
         return
     chosen = []
     for name, variation, is_plain in variations():
-        is_quick = (is_plain or is_drawn(name, 100)) and not variation[1].is_slow
-        if not sample or (is_drawn(name, *sample.split(":")) and not variation[1].is_slow):
+        row, case = variation[:2]
+        # A software device has time for each op's first case, and for half of the others.
+        is_plain &= case is row.cases[0] or is_drawn(name, 2) or not on_software()
+        is_quick = (is_plain or is_drawn(name, 100)) and not case.is_slow
+        if not sample or (is_drawn(name, *sample.split(":")) and not case.is_slow):
             marks = () if sample or is_quick else pytest.mark.slow
-            chosen.append(
-                pytest.param(variation, id=f"{FAMILY_OF[variation[0].op]}-{name}", marks=marks)
-            )
+            chosen.append(pytest.param(variation, id=f"{FAMILY_OF[row.op]}-{name}", marks=marks))
     metafunc.parametrize("variation", chosen)
 
 

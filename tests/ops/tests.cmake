@@ -30,7 +30,7 @@ tandem_test(ops-tiles COMMAND ${ops} ${every_op} -k "${on_tiles}"
 # The distribution's lavapipe may end a thread's loops early, and get a widened index's sign wrong.
 tandem_test(ops-long-loops COMMAND ${ops} -k "software_device_allows or (test_moe and out_of_range)"
             ENVIRONMENT ${path} TANDEM_DEVICE=vulkan:llvmpipe)
-set_tests_properties(ops-8-lanes PROPERTIES COST 1000)
+set_tests_properties(ops-8-lanes ops-tiles PROPERTIES COST 1000)
 ops_test(4-lanes "${cooperating};80:4" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=128)
 # At this width the newer lavapipe overruns its own stack on some 64-bit code.
 ops_test(16-lanes "-k;test_results;--sample;110:16" TANDEM_DEVICE=vulkan:llvmpipe LP_NATIVE_VECTOR_WIDTH=512
@@ -48,10 +48,10 @@ foreach(bench IN ITEMS ops elementwise)
                 ${PROJECT_SOURCE_DIR}/bench/${bench}.py --mib 8 --filter ^gelu_backward)
 endforeach()
 if(have_cuda)
-    set(compile ${ops} --compile-only -k "test_results or test_each_engine")
+    set(compile ${ops} --compile-only -k "test_results or test_each_engine or test_the_backend_has")
     set(fake ENVIRONMENT ${path} TANDEM_DEVICE=cuda:0 LD_LIBRARY_PATH=${fake_folder})
-    tandem_test(ops-nvrtc COMMAND ${compile} --sample 160:nvrtc ${fake})
-    tandem_test(ops-on-cuda-by-name COMMAND ${ops} --compile-only -k test_the_backend_has ${fake})
+    tandem_test(ops-nvrtc COMMAND ${compile} --sample 480:nvrtc ${fake})
+    set_tests_properties(ops-nvrtc PROPERTIES COST 800)
     tandem_test(ops-nvrtc-in-full COMMAND ${compile} ${fake} LABELS slow)
     set_tests_properties(ops-nvrtc-in-full PROPERTIES TIMEOUT 20000)
 endif()
