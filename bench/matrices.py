@@ -38,6 +38,8 @@ OWN: dict[str, Any] = {"provider": "matrix"}
 COMMON = OWN | {"forbid_architecture_specific": True}
 
 Call = Callable[[], Any]
+Check = Callable[[str, tandem.Array, Any], None]
+Cases = Iterator[tuple[str, Callable[[], Any]]]
 
 
 class Work(NamedTuple):
@@ -144,7 +146,7 @@ def attention_backward(*shape: int) -> Work:
     return Work(10 * math.prod(shape) * shape[2], theirs, theirs[0]()[1], ours)
 
 
-def cases(size: int) -> Iterator[tuple[str, Callable[[], Work]]]:
+def cases(size: int) -> Cases:
     cube, long = (size,) * 3, (4, 32, 32, size, size, 128)
     for layout in "RRR", "RCR":
         for name in "f16", "bf16", "f32":
@@ -180,14 +182,14 @@ def check(name: str, got: tandem.Array, wanted: Any) -> None:
         raise SystemExit(f"{name}: {got.device.info.selector} and PyTorch disagree")
 
 
-def measure(name: str, work: Work, field: Sequence[Contender]) -> dict[str, float]:
+def measure(name: str, work: Work, field: Sequence[Contender], check: Check) -> dict[str, float]:
     calls: dict[Contender, Callable[[], object]] = {}
     for each in field:
         if isinstance(each, OnPyTorch):
             calls[each] = min(work.theirs, key=functools.partial(each.seconds, count=2))
             continue
-        call = work.ours(each)
         with contextlib.suppress(NotImplementedError):  # A device may lack f64 or matrix units.
+            call = work.ours(each)
             check(name, call(), work.wanted)
             calls[each] = call
     return median_seconds(calls, TURNS)
@@ -203,25 +205,26 @@ def line(name: str, work: Work, seconds: Sequence[float], bandwidth: float) -> s
     return text
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def read_arguments(description: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--filter", default="", help="a regular expression of the cases' names")
-    parser.add_argument("--shrink", type=int, default=1, help="divides the lengths, of 4096")
+    parser.add_argument("--shrink", type=int, default=1, help="divides the sizes, of about 4096")
     parser.add_argument("--json", type=Path, help="a file for the figures")
-    arguments = parser.parse_args()
-    ours, field, bandwidth = open_field(BALLAST_BYTES // arguments.shrink)
-    print(f"{ours[0].device.info.name}: a copy moves {bandwidth / 1e9:.0f} GB/s. Microseconds,")
-    print("TFLOP/s or share of that bandwidth, and speed beside PyTorch.")
-    print(f"{'PyTorch':>45}" + "".join(f"{each.name:>24}" for each in ours))
+    return parser.parse_args()
+
+
+def run_cases(
+    arguments: argparse.Namespace,
+    cases: Cases,
+    bandwidth: float,
+    report: Callable[[str, Any], dict[str, float]],
+) -> None:
+    """`report` times a case's work, prints that, and gives the seconds of each contender."""
     results = {}
-    for name, make in cases(4096 // arguments.shrink):
+    for name, make in cases:
         if re.search(arguments.filter, name):
             torch.manual_seed(0)
-            work = make()
-            seconds = results[name] = measure(name, work, field)
-            names = ["PyTorch", *(each.name for each in ours)]
-            row = [seconds.get(each, math.nan) for each in names]
-            print(line(name, work, row, bandwidth), flush=True)
+            results[name] = report(name, make())
     if not results:
         raise SystemExit(f"No case's name matches {arguments.filter!r}.")
     if arguments.json:
@@ -229,5 +232,22 @@ def main() -> None:
         arguments.json.write_text(json.dumps(figures, indent=1))
 
 
+def beside_pytorch(description: str | None, cases: Callable[[int], Cases], check: Check) -> None:
+    arguments = read_arguments(description)
+    ours, field, bandwidth = open_field(BALLAST_BYTES // arguments.shrink)
+    print(f"{ours[0].device.info.name}: a copy moves {bandwidth / 1e9:.0f} GB/s. Microseconds,")
+    print("TFLOP/s or share of that bandwidth, and speed beside PyTorch.")
+    print(f"{'PyTorch':>45}" + "".join(f"{each.name:>24}" for each in ours))
+    names = ["PyTorch", *(each.name for each in ours)]
+
+    def report(name: str, work: Work) -> dict[str, float]:
+        seconds = measure(name, work, field, check)
+        row = [seconds.get(each, math.nan) for each in names]
+        print(line(name, work, row, bandwidth), flush=True)
+        return seconds
+
+    run_cases(arguments, cases(4096 // arguments.shrink), bandwidth, report)
+
+
 if __name__ == "__main__":
-    main()
+    beside_pytorch(__doc__, cases, check)

@@ -1,22 +1,16 @@
 """Times batched QR on every GPU of this machine, beside PyTorch if that has CUDA.
 
-The method is that of ops.py. Each contender gets the layout that it is made for: PyTorch's matrices
-are column-major, and Tandem's are those too unless the case says otherwise.
+The method is that of ops.py, on batches of 4096. Each contender gets the layout that it is made
+for: PyTorch's matrices are column-major, and Tandem's are those too unless the case says otherwise.
 """
 
-import argparse
-import contextlib
 import functools
-import json
-import math
-import re
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from matrices import BALLAST_BYTES, TURNS, WHERE, Call, Work, line
-from ops import Contender, OnPyTorch, OnTandem, median_seconds, open_field
+from matrices import WHERE, Call, Cases, Work, beside_pytorch
+from ops import OnTandem
 from ops_cases import torch
 
 import tandem
@@ -24,8 +18,8 @@ from tandem import ops
 
 TYPES = {"f32": torch.float32, "f64": torch.float64, "c64": torch.complex64}
 SIZES = 32, 48, 64, 96, 128
-# PyTorch multiplies by Q one matrix after another.
-FACTORED_BATCH, MULTIPLIED_BATCH = 4096, 256
+# PyTorch multiplies by Q one matrix after another, so those batches are smaller.
+MULTIPLIED_SHARE = 16
 
 
 def by_columns(name: str, batch: int, rows: int, columns: int) -> Any:
@@ -64,15 +58,15 @@ def product(op: Callable[..., Any], name: str, batch: int, size: int) -> Work:
     return Work(operations(other, 2 * size**3), [theirs], theirs(), ours)
 
 
-def cases(shrink: int) -> Iterator[tuple[str, Callable[[], Work]]]:
-    many, few = (max(each // shrink, 1) for each in (FACTORED_BATCH, MULTIPLIED_BATCH))
+def cases(many: int) -> Cases:
+    few = max(many // MULTIPLIED_SHARE, 1)
     for name in TYPES:
         for size in SIZES:
             yield f"geqrf {name} {size}", functools.partial(factorisation, name, many, size)
     for size in SIZES[::2]:
         by_rows = functools.partial(factorisation, "f32", many, size, by_rows=True)
         yield f"geqrf f32 {size}, by rows", by_rows
-    yield "geqrf f32 2048, one matrix", lambda: factorisation("f32", 1, max(2048 // shrink, 1))
+    yield "geqrf f32 2048, one matrix", lambda: factorisation("f32", 1, max(many // 2, 1))
     for label, op in ("ormqr", ops.ormqr_batched), ("ormqr_wy", ops.ormqr_batched_wy):
         for name, size in *(("f32", each) for each in (*SIZES[::2], 512)), ("c64", 128):
             yield f"{label} {name} {size}", functools.partial(product, op, name, few, size)
@@ -85,41 +79,5 @@ def check(name: str, got: tandem.Array, wanted: Any) -> None:
         raise SystemExit(f"{name}: {got.device.info.selector} and PyTorch disagree")
 
 
-def measure(name: str, work: Work, field: Sequence[Contender]) -> dict[str, float]:
-    calls: dict[Contender, Callable[[], object]] = {}
-    for each in field:
-        if isinstance(each, OnPyTorch):
-            calls[each] = work.theirs[0]
-            continue
-        with contextlib.suppress(NotImplementedError):  # A device may lack f64.
-            call = work.ours(each)
-            check(name, call(), work.wanted)
-            calls[each] = call
-    return median_seconds(calls, TURNS)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--filter", default="", help="a regular expression of the cases' names")
-    parser.add_argument("--shrink", type=int, default=1, help="divides the batches, of up to 4096")
-    parser.add_argument("--json", type=Path, help="a file for the figures")
-    arguments = parser.parse_args()
-    ours, field, bandwidth = open_field(BALLAST_BYTES // arguments.shrink)
-    print(f"{ours[0].device.info.name}: microseconds, TFLOP/s, and speed beside PyTorch.")
-    print(f"{'PyTorch':>45}" + "".join(f"{each.name:>24}" for each in ours))
-    names, results = ["PyTorch", *(each.name for each in ours)], {}
-    for name, make in cases(arguments.shrink):
-        if re.search(arguments.filter, name):
-            torch.manual_seed(0)
-            work = make()
-            seconds = results[name] = measure(name, work, field)
-            row = [seconds.get(each, math.nan) for each in names]
-            print(line(name, work, row, bandwidth), flush=True)
-    if not results:
-        raise SystemExit(f"No case's name matches {arguments.filter!r}.")
-    if arguments.json:
-        arguments.json.write_text(json.dumps({"seconds": results}, indent=1))
-
-
 if __name__ == "__main__":
-    main()
+    beside_pytorch(__doc__, cases, check)

@@ -3,18 +3,26 @@
 The method is that of ops.py. A product counts only the bytes of its weights.
 """
 
-import argparse
 import copy
 import functools
-import json
-import re
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import gguf
 import numpy as np
-from matrices import BALLAST_BYTES, OWN, TURNS, TYPES, Call, check, normal, upload
+from matrices import (
+    BALLAST_BYTES,
+    OWN,
+    TURNS,
+    TYPES,
+    Call,
+    Cases,
+    check,
+    normal,
+    read_arguments,
+    run_cases,
+    upload,
+)
 from ops import Contender, OnTandem, median_seconds, open_field
 from ops_cases import torch
 
@@ -116,7 +124,7 @@ def mixture(weights: str, tokens: int, size: int, *, is_down: bool = False) -> W
     return Work(wanted, ours, operations=2 * len(pairs) * size**2, peer=peer)
 
 
-def cases(size: int) -> Iterator[tuple[str, Callable[[], Work]]]:
+def cases(size: int) -> Cases:
     for format in FORMATS:
         yield f"mmvq {format}", functools.partial(times_vectors, format, 16 * size, 2 * size)
     yield "mmvq Q4_K, short rows", lambda: times_vectors("Q4_K", 32 * size, size)
@@ -154,34 +162,22 @@ def cell(work: Work, seconds: dict[str, float], name: str, bandwidth: float) -> 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--filter", default="", help="a regular expression of the cases' names")
-    parser.add_argument(
-        "--shrink",
-        type=int,
-        choices=[1, 2, 4, 8, 16],
-        default=1,
-        help="divides the lengths, of 4096",
-    )
-    parser.add_argument("--json", type=Path, help="a file for the figures")
-    arguments = parser.parse_args()
+    arguments = read_arguments(__doc__)
+    size = 4096 // arguments.shrink
+    if size == 0 or size % DISTINCT_ROWS:
+        raise SystemExit(f"--shrink is {arguments.shrink}; for whole blocks it must divide 16.")
     ours, _, bandwidth = open_field(BALLAST_BYTES // arguments.shrink**2)
     print(f"{ours[0].device.info.name}: a copy moves {bandwidth / 1e9:.0f} GB/s. Microseconds,")
     print("and share of that bandwidth, or else TFLOP/s and speed beside the GEMM.")
     print(" " * 21 + "".join(f"{each.name:>24}" for each in ours))
-    results = {}
-    for name, make in cases(4096 // arguments.shrink):
-        if re.search(arguments.filter, name):
-            torch.manual_seed(0)
-            work = make()
-            seconds = results[name] = measure(name, work, ours)
-            cells = (cell(work, seconds, each.name, bandwidth) for each in ours)
-            print(f"{name:28}" + "".join(cells), flush=True)
-    if not results:
-        raise SystemExit(f"No case's name matches {arguments.filter!r}.")
-    if arguments.json:
-        figures = {"copy_bytes_per_second": bandwidth, "seconds": results}
-        arguments.json.write_text(json.dumps(figures, indent=1))
+
+    def report(name: str, work: Work) -> dict[str, float]:
+        seconds = measure(name, work, ours)
+        cells = (cell(work, seconds, each.name, bandwidth) for each in ours)
+        print(f"{name:28}" + "".join(cells), flush=True)
+        return seconds
+
+    run_cases(arguments, cases(size), bandwidth, report)
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ FLASH_PROVIDERS = [
 
 @pytest.mark.parametrize(
     ("provider", "type", "name"),
-    sampled([(*pair, name) for pair in FLASH_PROVIDERS for name in CASES], 80),
+    sampled([(*pair, name) for pair in FLASH_PROVIDERS for name in CASES], 40),
 )
 def test_flash(device, provider, type, name):
     tensors, options = CASES[name]

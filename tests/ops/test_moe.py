@@ -99,7 +99,7 @@ def sized(shape):
 
 @pytest.mark.parametrize(
     ("provider", "type", "shape", "layout"),
-    sampled(list(itertools.product(PROVIDERS, ["f16", "bf16"], SHAPES, ["nk", "kn"])), 15),
+    sampled(list(itertools.product(PROVIDERS, ["f16", "bf16"], SHAPES, ["nk", "kn"])), 20),
 )
 def test_dense_weights(device, provider, type, shape, layout):
     preferred = preference(device, provider, type)
