@@ -96,9 +96,10 @@ def mixture(weights: str, tokens: int, size: int, *, is_down: bool = False) -> W
     rows, routing = normal("f16", len(pairs), size), torch.rand(len(pairs)) if is_down else None
     input = rows if is_down else rows[:tokens]
     blocks = Blocks(weights, EXPERTS * size, size) if weights in FORMATS else None
-    dense = normal("f16", EXPERTS, size, size)
     if blocks:
-        dense = blocks.values.to(dense).tile(blocks.repeats, 1).reshape(dense.shape)
+        dense = blocks.values.to(rows).tile(blocks.repeats, 1).reshape(EXPERTS, size, size)
+    else:
+        dense = normal("f16", EXPERTS, size, size)
     last = range(len(pairs))[-64:]
     wanted = torch.stack([dense[chosen[p]] @ input[p * len(input) // len(pairs)] for p in last])
     is_few = tokens < EXPERTS

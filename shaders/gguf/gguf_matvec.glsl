@@ -4,7 +4,7 @@
 // The vectors are f32, arranged as [line][quad][LINE_PIECES][4], so that neighbouring threads read
 // neighbouring chunks. After the quads of a piece's values comes one with the sum of each run.
 // If ROUTED, a group's vector, matrix, result and factor are those of a route, as moe_routes.glsl
-// writes it.
+// reads it.
 
 #define BLOCK_PIECES (BLOCK_VALUES / (16 * RUNS))
 #define LINE_QUADS ((4 * RUNS + 1) * LINE_PIECES)
@@ -14,8 +14,6 @@
 // A spare word in every 32 puts the teams' sums in other banks.
 shared float partials[RESULTS * GROUP_THREADS + RESULTS * GROUP_THREADS / 32u];
 uint padded(uint index) { return index + index / 32u; }
-
-float quad_at(uvec4 quad, int i) { return f32_from_bits(word_in(quad, i)); }
 
 void main()
 {
@@ -61,13 +59,13 @@ void main()
                 EACH_OF(i, 4) EACH_OF(r, ROWS) {
                     float level = level_in(runs[r], 4 * quad + i, params.exponent);
                     EACH_OF(v, VECTORS)
-                        dots[v * ROWS + r] = fma(level, quad_at(quads[v], i), dots[v * ROWS + r]);
+                        dots[v * ROWS + r] = fma(level, sum_in(quads[v], i), dots[v * ROWS + r]);
                 }
             }
             EACH_OF(v, VECTORS) EACH_OF(r, ROWS) {
                 int i = v * ROWS + r;
 #if HAS_BASE
-                float total = quad_at(load_fixed_u32x4(lines[v], uint64_t(4 * RUNS * LINE_PIECES)), run);
+                float total = sum_in(load_fixed_u32x4(lines[v], uint64_t(4 * RUNS * LINE_PIECES)), run);
                 sums[i] = fma(runs[r].base, total, sums[i]);
 #endif
                 sums[i] = fma(runs[r].scale, dots[i], sums[i]);

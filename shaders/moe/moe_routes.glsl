@@ -1,4 +1,4 @@
-// What a kernel needs of each pair, in the order of the list, and the jobs that work that out.
+// What a kernel needs of each pair, in the order of the list. moe_plan.glsl works that out.
 
 // An index that was out of range gives an expert or a target of -1.
 struct Route {

@@ -230,7 +230,7 @@ gpu_status gemm_steps(op_call *call, const gemm_problem *problem, const gemm_cho
     gpu_location workspace = {0};
     if (choice->workspace_bytes) {
         gpu_tensor taken = SCRATCH(call, GPU_U8, (int64_t)choice->workspace_bytes);
-        workspace = (gpu_location){taken.buffer, taken.offset};
+        workspace = view_location(&taken);
     }
     GPU_TRY((choice->provider == GEMM_PROVIDER_CUBLAS ? run_vendor : run_own)(call, problem, choice,
                                                                               workspace));

@@ -151,6 +151,9 @@ typedef struct gemm_views {
     gemm_layout packed_layout; /* Says which shape `b` has if its values share bytes. */
 } gemm_views;
 
+/* Of the last two axes alone, and nothing for NULL. */
+gemm_matrix gemm_matrix_of(const gpu_tensor *view, bool swaps_axes);
+
 /* Of the last two axes alone. GPU_ERR_UNSUPPORTED past MAX_GEMM_SIZE. */
 gpu_status gemm_problem_of(const gemm_views *views, gemm_problem *problem);
 

@@ -15,7 +15,7 @@ static bool has_b_by_columns(const gemm_views *views)
     return values_per_element(views) > 1 && views->packed_layout == GEMM_RCR;
 }
 
-static gemm_matrix matrix_of(const gpu_tensor *view, bool swaps_axes)
+gemm_matrix gemm_matrix_of(const gpu_tensor *view, bool swaps_axes)
 {
     if (!view)
         return (gemm_matrix){0};
@@ -41,9 +41,9 @@ gpu_status gemm_problem_of(const gemm_views *views, gemm_problem *problem)
         .m = m,
         .n = n * result_packing,
         .k = k * packing,
-        .of = {matrix_of(a, false), matrix_of(views->b, !has_b_by_columns(views)),
-               matrix_of(adds_c ? views->c : NULL, false), matrix_of(d, false),
-               matrix_of(views->bias, false)},
+        .of = {gemm_matrix_of(a, false), gemm_matrix_of(views->b, !has_b_by_columns(views)),
+               gemm_matrix_of(adds_c ? views->c : NULL, false), gemm_matrix_of(d, false),
+               gemm_matrix_of(views->bias, false)},
         .b_is_packed_by_n = packing > 1 && !has_b_by_columns(views),
         .adds_c = adds_c,
         .bias_is_i32 = views->bias && views->bias->dtype == GPU_I32,

@@ -1,5 +1,6 @@
 /* Checking an op's arguments. Every message names the argument at fault. */
 #include "ops/engine/call.h"
+#include "ops/engine/views.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -66,8 +67,7 @@ static gpu_status check_argument(const op_call *call, const op_argument *argumen
     GPU_TRY(tensor_measure(tensor, argument->name, &span));
     if (!(argument->rule & TYPE(tensor->dtype)))
         return refuse_type(call, argument);
-    GPU_TRY(tensor_check_place(stream, (gpu_location){tensor->buffer, tensor->offset},
-                               tensor->dtype, span, argument->name));
+    GPU_TRY(tensor_check_place(stream, view_location(tensor), tensor->dtype, span, argument->name));
     if (dtype_part(tensor->dtype) == GPU_F64 && !(argument->rule & ONLY_MOVED))
         GPU_TRY(device_require(stream->object.device, GPU_CAP_F64, argument->name));
     return argument->rule & WRITTEN ? tensor_check_distinct(tensor, argument->name) : GPU_OK;
@@ -79,7 +79,7 @@ static gpu_status check_apart(const op_argument *output, const op_argument *othe
     if (other == output || !(output->rule & WRITTEN) || !a || !b || !tensors_may_overlap(a, b))
         return GPU_OK;
     if (other->rule & MAY_BE_OUTPUT && tensors_same_layout(a, b) &&
-        same_location((gpu_location){a->buffer, a->offset}, (gpu_location){b->buffer, b->offset}))
+        same_location(view_location(a), view_location(b)))
         return GPU_OK;
     return gpu_fail(GPU_ERR_INVALID,
                     "%s at offset %zu overlaps %s at offset %zu; write to another buffer",

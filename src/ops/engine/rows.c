@@ -116,7 +116,7 @@ static gpu_status launch_parts(op_call *call, job_plan *plan, const row_layout *
 {
     uint64_t scratch_before = call->scratch_used;
     gpu_tensor slots = SCRATCH(call, GPU_U8, folds, layout->rows, layout->parts + 1, SLOT_BYTES);
-    plan->partials = (gpu_location){slots.buffer, slots.offset};
+    plan->partials = view_location(&slots);
     for (int stage = 0; stage < folds; stage++) {
         GPU_TRY(launch_stage(call, plan, layout, stage));
         GPU_TRY(launch_merging(call, plan, layout, stage));

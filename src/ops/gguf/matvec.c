@@ -72,9 +72,9 @@ static gpu_status arrange_vectors(op_call *call, const block_product *product, g
                                    .heavy = true});
 }
 
-static uint64_t groups_down(uint64_t rows, int team_bits)
+static uint64_t group_rows(int team_bits)
 {
-    return ceil_div(rows, (uint64_t)TEAM_ROWS * BUILTIN_GROUP_THREADS >> team_bits);
+    return (uint64_t)TEAM_ROWS * BUILTIN_GROUP_THREADS >> team_bits;
 }
 
 static gpu_status choose_team(const op_call *call, const block_product *product, uint64_t batches,
@@ -83,10 +83,11 @@ static gpu_status choose_team(const op_call *call, const block_product *product,
     const gpu_device *device = op_device(call);
     int64_t pieces = pieces_of(product), turns = most_turns(device, product->format->runs + 1);
     uint64_t rows = (uint64_t)product->out->shape[1];
+    uint64_t enough_groups = (uint64_t)device->cores * GROUPS_A_CORE;
     int most = bits_to_count(MIN(MAX(pieces, LINE_PIECES), BUILTIN_GROUP_THREADS));
     int bits = MIN(most, USUAL_TEAM_BITS);
-    while (bits < most && (pieces > turns << bits || groups_down(rows, bits) * batches <
-                                                         (uint64_t)device->cores * GROUPS_A_CORE))
+    while (bits < most &&
+           (pieces > turns << bits || ceil_div(rows, group_rows(bits)) * batches < enough_groups))
         bits++;
     if (pieces > turns << bits)
         return op_fail(call, GPU_ERR_UNSUPPORTED,
@@ -132,11 +133,11 @@ gpu_status multiply_blocks(op_call *call, const block_product *product)
     const gpu_location buffers[] = {view_location(out), view_location(&weights),
                                     view_location(&arranged), view_location(routes)};
     /* Groups that read the same weights are neighbours, and so find them in the cache. */
-    gpu_launch launch = GPU_LAUNCH(.groups = {batches, groups_down(params.rows, team_bits)},
-                                   .params = &params, .params_size = sizeof params,
-                                   .buffers = buffers, .buffer_count = COUNT_OF(buffers));
-    uint64_t group_rows = (uint64_t)TEAM_ROWS * BUILTIN_GROUP_THREADS >> team_bits;
-    return form_launch(call, &form, &launch, group_rows * (uint64_t)product->depth);
+    gpu_launch launch =
+        GPU_LAUNCH(.groups = {batches, ceil_div(params.rows, group_rows(team_bits))},
+                   .params = &params, .params_size = sizeof params, .buffers = buffers,
+                   .buffer_count = COUNT_OF(buffers));
+    return form_launch(call, &form, &launch, group_rows(team_bits) * (uint64_t)product->depth);
 }
 
 static gpu_status multiply_rows(op_call *call, const gpu_tensor *out, const gpu_tensor *input,

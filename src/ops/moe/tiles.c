@@ -35,14 +35,13 @@ static gpu_status choose(const op_call *call, const mixture *mix, const gemm_pre
                             (int64_t)ceil_div((uint64_t)count, (uint64_t)busy),
                             out->shape[1],
                             mix->depth};
-    typical.of[OF_A] =
-        (gemm_matrix){view_location(input), {0, view_step(input, 1), view_step(input, 0)}};
-    typical.of[OF_D] = (gemm_matrix){view_location(out), {0, view_step(out, 1), view_step(out, 0)}};
+    typical.of[OF_A] = gemm_matrix_of(input, false);
+    typical.of[OF_D] = gemm_matrix_of(out, false);
     /* Blocks get no steps, and so count as read by value, whose cost is the nearest to theirs. */
-    if (!mix->format)
-        typical.of[OF_B] =
-            (gemm_matrix){view_location(weights),
-                          {view_step(weights, 2), view_step(weights, 1), view_step(weights, 0)}};
+    if (!mix->format) {
+        typical.of[OF_B] = gemm_matrix_of(weights, false);
+        typical.of[OF_B].steps[BATCH_STEP] = view_step(weights, 2);
+    }
     gpu_status status = gemm_choose_for_experts(op_device(call), &typical, preference, choice);
     if (status != GPU_OK)
         return op_fail(call, status, "%s", gpu_last_error());

@@ -52,11 +52,6 @@ static gpu_status find_kernel(op_call *call, const sort_kernel *wanted, const ch
     return status;
 }
 
-static gpu_location location_of(const gpu_tensor *tensor)
-{
-    return tensor ? (gpu_location){tensor->buffer, tensor->offset} : (gpu_location){0};
-}
-
 static uint64_t pitch_of(const gpu_tensor *matrix)
 {
     return matrix ? (uint64_t)matrix->strides[0] : 0;
@@ -82,9 +77,9 @@ static gpu_status launch(op_call *call, const sort_pass *pass, const sort_kernel
                                 .tiles = wanted->groups[0],
                                 .shift = pass->shift,
                                 .span_bits = wanted->span_bits};
-    const gpu_location buffers[] = {location_of(pass->source),  location_of(pass->target),
-                                    location_of(pass->indices), location_of(pass->places),
-                                    location_of(pass->starts),  location_of(pass->prefixes)};
+    const gpu_location buffers[] = {view_location(pass->source),  view_location(pass->target),
+                                    view_location(pass->indices), view_location(pass->places),
+                                    view_location(pass->starts),  view_location(pass->prefixes)};
     return op_launch(call, kernel,
                      &(gpu_launch)GPU_LAUNCH(.groups = {wanted->groups[0], wanted->groups[1]},
                                              .params = &params, .params_size = sizeof params,
