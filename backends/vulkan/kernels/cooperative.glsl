@@ -8,11 +8,14 @@
 
 LARGE_SHARED(uvec4, pool, POOL_CHUNKS);
 
-// glslang 15 has no bf16. A kernel that wants it is written in f16, which it has no other use for,
-// and this copy of a number declares the capabilities by which spirv_make_strict() knows to swap them.
+// glslang 15 has no bf16. A kernel that wants it is written in f16, and this copy of a number
+// declares the capabilities by which spirv_make_strict() knows to swap them.
 #if UNIT_bf16
 #extension GL_EXT_spirv_intrinsics : require
 spirv_instruction(extensions = ["SPV_KHR_bfloat16"], capabilities = [5116, 5118], id = 83) uint declaring(uint number);
+// The swap takes every use of the type, so true f16 values are converted in integers.
+#define quick_f16_bits f16_bits
+#define quick_f16_from_bits f16_from_bits
 #else
 #define declaring(number) (number)
 #endif
