@@ -118,7 +118,8 @@ def test_columns_that_are_nearly_or_wholly_factored(dtype, rows):
     host[3, 1:, 0] *= np.finfo(dtype).tiny ** 0.75
     host[4, 0, 0], host[5, 0, 0] = 0.0, -0.0
     packed, tau = results = ops.geqrf_batched(host)
-    assert_factors(results, host)
+    # Builds of LAPACK differ on the sign of -0, which the sum makes +0.
+    assert_factors(results, host + 0.0)
     assert_array_equal(tau == 0, lapack_geqrf(host)[1] == 0)
     assert not packed[0].any()
 
