@@ -55,7 +55,9 @@ float f16_from_bits(uint bits)
     return f32_from_bits(wide | ((bits & 0x8000u) << 16));
 }
 #endif
+vec2 f16x2_from_bits(uint bits) { return vec2(f16_from_bits(bits & 0xffffu), f16_from_bits(bits >> 16)); }
 #if !TANDEM_QUICK_F16
+#define quick_f16x2_from_bits f16x2_from_bits
 #define quick_f16_bits f16_bits
 #define quick_f16_from_bits f16_from_bits
 #endif

@@ -19,7 +19,7 @@ static const char callable[] =
           "local_index global_id load_* store_* atomic_* shared_atomic_* subgroup_* f16_* bf16_* "
           "f32_* f64_* abs min max clamp min_nan max_nan rem floor ceil trunc round_even fma sqrt "
           "div_exact exp expm1 log log1p pow sin cos tanh erf isnan isinf bit_count rough_exp2 "
-          "quick_f16_bits quick_f16_from_bits "
+          "quick_f16_bits quick_f16_from_bits f16x2_from_bits quick_f16x2_from_bits "
           "rough_log2 rough_div";
 
 static const struct {

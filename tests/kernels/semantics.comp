@@ -87,6 +87,8 @@ void check_halves(gpu_address results, float one, float infinity, float nan)
     EXPECT(f16_bits(2.98023223876953125e-8f * one) == 0u && f16_bits(8.94069671630859375e-8f * one) == 2u);
     EXPECT(isnan(f16_from_bits(f16_bits(nan))) && f16_from_bits(f16_bits(infinity)) == infinity);
     EXPECT(f16_from_bits(uint(one)) == 5.9604644775390625e-8f);
+    vec2 pair = quick_f16x2_from_bits(0xc0000000u + uint(one));
+    EXPECT(pair.x == 5.9604644775390625e-8f && pair.y == -2.0f && f16x2_from_bits(uint(one) << 30).y == 2.0f);
     EXPECT(bf16_bits(1.00390625f * one) == 0x3f80u && bf16_bits(1.01171875f * one) == 0x3f82u);
     EXPECT(isnan(bf16_from_bits(bf16_bits(f32_from_bits(0x7f800000u + uint(one))))));
 }

@@ -16,6 +16,7 @@ spirv_instruction(extensions = ["SPV_KHR_bfloat16"], capabilities = [5116, 5118]
 // The swap takes every use of the type, so true f16 values are converted in integers.
 #define quick_f16_bits f16_bits
 #define quick_f16_from_bits f16_from_bits
+#define quick_f16x2_from_bits f16x2_from_bits
 #else
 #define declaring(number) (number)
 #endif

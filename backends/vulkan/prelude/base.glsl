@@ -123,6 +123,7 @@ float rough_div(float a, float b) { return a / b; }
 // from cancelling one against the other, so they cannot serve as f16_bits() and f16_from_bits().
 uint quick_f16_bits(float value) { return packFloat2x16(f16vec2(value, 0.0f)); }
 float quick_f16_from_bits(uint bits) { return float(unpackFloat2x16(bits).x); }
+vec2 quick_f16x2_from_bits(uint bits) { return vec2(unpackFloat2x16(bits)); }
 #endif
 
 #if HAS_F64
