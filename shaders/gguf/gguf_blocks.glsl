@@ -14,7 +14,6 @@ struct Run {
 
 // ---- Fields, at a multiple of their size or of 4 from the block's start ----
 
-uint byte_at(gpu_address at) { return load_u8(at, 0ul); }
 float half_at(gpu_address at) { return decode_f16(load_u16(at, 0ul)); }
 uint aligned_word(gpu_address at, int index) { return uint(load_fixed_i32(at, uint64_t(index))); }
 uint funnel(uint low, uint high, int shift) { return uint(JOIN(low, high) >> shift); }
@@ -27,8 +26,6 @@ uint word_at(gpu_address at)
     return load_u16(at, 0ul) | load_u16(at, 1ul) << 16;
 #endif
 }
-
-vec2 halves_in(uint word) { return vec2(decode_f16(word & 0xffffu), decode_f16(word >> 16)); }
 
 // SPAN bytes.
 uvec4 span_at(gpu_address at)
@@ -88,6 +85,7 @@ uvec4 from_least(uvec4 bytes)
 #define CODE_ZERO (1 << (CODE_BITS - 1))
 #endif
 
+#define SIBLINGS (ALTERNATES != 0 ? RUNS : RUNS / 2)
 #define FIELD(offset) (block + gpu_address(uint(offset)))
 #define CODES(offset) span_at(FIELD((offset) + first))
 
@@ -97,7 +95,7 @@ Run read_run(gpu_address block, int piece, int run, int first)
 #if FORMAT_Q4_0
     Run found = {CODES(2), 4 * run, half_at(block), 0.0f};
 #elif FORMAT_Q4_1
-    vec2 factors = halves_in(word_at(block));
+    vec2 factors = quick_f16x2_from_bits(word_at(block));
     Run found = {CODES(4), 4 * run, factors.x, factors.y};
 #elif FORMAT_Q5_0 || FORMAT_Q5_1
     uvec4 fifths = spread_bits(load_u16(FIELD(2 + 2 * HAS_BASE + 2 * run), 0ul) >> first);
@@ -117,7 +115,7 @@ Run read_run(gpu_address block, int piece, int run, int first)
     uint scales = piece < 2 ? head.y : (head.w & 0x0f0f0f0fu) | (head.y >> 2 & 0xf0f0f0f0u);
     uint minimums = piece < 2 ? head.z : (head.w >> 4 & 0x0f0f0f0fu) | (head.z >> 2 & 0xf0f0f0f0u);
     int upper = run >> 1, place = 16 * (piece & 1) + 8 * upper, within = 16 * (run & 1);
-    vec2 factors = halves_in(head.x);
+    vec2 factors = quick_f16x2_from_bits(head.x);
     Run found = {CODES(BLOCK_BYTES - 128 + 32 * piece + within), 4 * upper, factors.x * float(scales >> place & 63u),
                  -(factors.y * float(minimums >> place & 63u))};
 #if FORMAT_Q5_K
@@ -127,20 +125,21 @@ Run read_run(gpu_address block, int piece, int run, int first)
 
 #else
     // Each half of the block has eight runs, and a byte has two bits of every other one.
-    int side = piece >> 1, within = 16 * (piece & 1), number = 8 * side + 2 * run + (piece & 1);
+    int side = piece >> 1, odd = piece & 1, within = 16 * odd;
+    uint64_t even = uint64_t(uint(2 * run));
 #if FORMAT_Q2_K
-    uint both = byte_at(FIELD(number));
-    vec2 factors = halves_in(word_at(FIELD(80)));
+    uint both = load_u8(FIELD(8 * side + odd), even);
+    vec2 factors = quick_f16x2_from_bits(word_at(FIELD(80)));
     Run found = {CODES(16 + 32 * side + within), 2 * run, factors.x * float(both & 15u), -(factors.y * float(both >> 4))};
 #elif FORMAT_Q3_K
-    uint lower = byte_at(FIELD(96 + (number & 7))) >> 4 * side & 15u;
-    uint upper = byte_at(FIELD(104 + (number & 3))) >> 2 * (number >> 2) & 3u;
+    uint lower = load_u8(FIELD(96 + odd), even) >> 4 * side & 15u;
+    uint upper = load_u8(FIELD(96 + odd), 8ul + (even & 2ul)) >> 4 * side >> (run & 2) & 3u;
     Run found = {stacked(CODES(32 + 32 * side + within), 2 * run, 2, CODES(within), 4 * side + run), 0,
                  half_at(FIELD(108)) * float(int(lower | upper << 4) - 32), 0.0f};
 #elif FORMAT_Q6_K
     uvec4 lower = CODES(64 * side + 32 * (run & 1) + within);
     Run found = {stacked(lower, 4 * (run >> 1), 4, CODES(128 + 32 * side + within), 2 * run), 0,
-                 half_at(FIELD(208)) * float(load_i8(FIELD(192 + number), 0ul)), 0.0f};
+                 half_at(FIELD(208)) * float(load_i8(FIELD(192 + 8 * side + odd), even)), 0.0f};
 #endif
 #endif
     return found;
@@ -148,43 +147,55 @@ Run read_run(gpu_address block, int piece, int run, int first)
 
 // ---- From codes to numbers ----
 
+#define CODE_MASK ((1u << CODE_BITS) - 1u)
 #define TWO_TO_THE_23 0x4b000000u
 
-// code - CODE_ZERO, for a run whose `shift` is a constant. A conversion would be slower, so the code
-// stays where it is, under an exponent that makes its last bit worth 1. `exponent` is TWO_TO_THE_23:
-// from a parameter it lies in a register, and one instruction both masks and merges.
-float level_in(Run run, int i, uint exponent)
-{
-    int place = 8 * (i & 3) + run.shift, dropped = place + CODE_BITS > 23 ? 16 : 0;
-    place -= dropped;
-    uint code = word_in(run.codes, i >> 2) >> dropped & ((1u << CODE_BITS) - 1u) << place;
-    return f32_from_bits(code | (exponent - (uint(place) << 23))) - float((1 << (23 - place)) + CODE_ZERO);
-}
-
-// SPAN values from a column that is a multiple of that. The row is given by its first block.
-Run read_span(gpu_address row, uint column)
+// SPAN values from a column that is a multiple of that, with their `shift` made 0. The row is given
+// by its first block. Spans that lie 32 columns apart in one piece are siblings, and a caller that
+// counts them by a constant has what they share read once.
+Run read_span(gpu_address row, uint column, int sibling)
 {
     uvec2 place = piece_of_run(rem(column, uint(BLOCK_VALUES)) / 16u);
     gpu_address block = row + uint64_t(column / uint(BLOCK_VALUES)) * BLOCK_BYTES;
-    Run found = read_run(block, int(place.x), int(place.y), int(column & 15u));
+    Run found = read_run(block, int(place.x), int(place.y) | sibling * (RUNS / SIBLINGS), int(column & 15u));
 #define SHIFTED(word) (found.codes.word >> found.shift)
     found.codes = BY_WORD(SHIFTED);
     found.shift = 0;
     return found;
 }
 
+// code - CODE_ZERO. A conversion would be slower, so the code stays where it is, under an exponent
+// that makes its last bit worth 1. `exponent` is TWO_TO_THE_23: from a parameter it lies in a
+// register, and one instruction both masks and merges.
+float level_in(Run span, int i, uint exponent)
+{
+    int place = 8 * (i & 3), dropped = place + CODE_BITS > 23 ? 16 : 0;
+    place -= dropped;
+    uint code = word_in(span.codes, i >> 2) >> dropped & CODE_MASK << place;
+    return f32_from_bits(code | (exponent - (uint(place) << 23))) - float((1 << (23 - place)) + CODE_ZERO);
+}
+
+// As bf16_bits(), in half the instructions. A span's values can be NaN only if none is finite, and
+// those need no rounding, so one test serves them all.
+uint bf16_in_span(Run span, float value)
+{
+    float size = HAS_BASE != 0 ? abs(span.scale) + abs(span.base) : span.scale;
+    uint rounds = uint((f32_bits(size) & 0x7f800000u) != 0x7f800000u);
+    return (f32_bits(value) + 0x7fffu * rounds + (f32_bits(value) >> 16 & rounds)) >> 16;
+}
+
 // A span as a chunk of the STORED type.
-uvec4 encode_span(Run span)
+uvec4 encode_span(Run span, uint exponent)
 {
     uvec4 chunk = uvec4(0u);
     UNROLL for (int i = 0; i < SPAN; i++) {
         // Where there is a base the product is exact, so that fusing changes nothing.
-        float level = level_in(span, i, TWO_TO_THE_23);
+        float level = level_in(span, i, exponent);
         float value = HAS_BASE != 0 ? fma(span.scale, level, span.base) : span.scale * level;
 #if STORED_f32
         uint bits = f32_bits(value);
 #elif STORED_bf16
-        uint bits = bf16_bits(value);
+        uint bits = bf16_in_span(span, value);
 #elif DECODES
         uint bits = f16_bits(value); // It is widened again, which a driver may cancel against the quick kind.
 #else

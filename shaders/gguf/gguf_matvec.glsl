@@ -15,6 +15,19 @@
 shared float partials[RESULTS * GROUP_THREADS + RESULTS * GROUP_THREADS / 32u];
 uint padded(uint index) { return index + index / 32u; }
 
+// The code of a run's value i, times 2^(shift - 24). Masked codes are subnormal f16 values already,
+// and one mask serves two. `each_half` is 0x10001, from a parameter so that no compiler splits that.
+float fraction_in(Run run, int i, uint each_half)
+{
+    uint pair = word_in(run.codes, i >> 2) >> 8 * (i & 1) & CODE_MASK * each_half << run.shift;
+#if TANDEM_CONVERTS_F16 || TANDEM_QUICK_F16
+    vec2 both = quick_f16x2_from_bits(pair);
+#else
+    vec2 both = vec2(float(pair & 0xffffu), float(pair >> 16)) * 5.9604644775390625e-8f;
+#endif
+    return (i & 2) == 0 ? both.x : both.y;
+}
+
 void main()
 {
     uint team_bits = params.team_bits, team_size = 1u << team_bits, teams = GROUP_THREADS >> team_bits;
@@ -57,18 +70,20 @@ void main()
                 EACH_OF(v, VECTORS)
                     quads[v] = load_fixed_u32x4(lines[v], uint64_t((4 * run + quad) * LINE_PIECES));
                 EACH_OF(i, 4) EACH_OF(r, ROWS) {
-                    float level = level_in(runs[r], 4 * quad + i, params.exponent);
+                    float fraction = fraction_in(runs[r], 4 * quad + i, params.each_half);
                     EACH_OF(v, VECTORS)
-                        dots[v * ROWS + r] = fma(level, sum_in(quads[v], i), dots[v * ROWS + r]);
+                        dots[v * ROWS + r] = fma(fraction, sum_in(quads[v], i), dots[v * ROWS + r]);
                 }
             }
             EACH_OF(v, VECTORS) EACH_OF(r, ROWS) {
                 int i = v * ROWS + r;
-#if HAS_BASE
                 float total = sum_in(load_fixed_u32x4(lines[v], uint64_t(4 * RUNS * LINE_PIECES)), run);
-                sums[i] = fma(runs[r].base, total, sums[i]);
+                float restored = float(1 << (24 - runs[r].shift)) / VECTOR_SCALE;
+#if HAS_BASE
+                sums[i] = fma(runs[r].scale, dots[i] * restored, fma(runs[r].base, total, sums[i]));
+#else
+                sums[i] = fma(runs[r].scale, fma(dots[i], restored, -float(CODE_ZERO) * total), sums[i]);
 #endif
-                sums[i] = fma(runs[r].scale, dots[i], sums[i]);
             }
         }
         EACH_OF(r, ROWS)

@@ -10,3 +10,7 @@ uvec2 piece_of_run(uint run)
     return uvec2(run / uint(RUNS), rem(run, uint(RUNS)));
 #endif
 }
+
+// The matrix-vector product takes a code as code / 2^24. Its vectors are scaled to make up half of
+// that, which leaves them as much range above as below.
+#define VECTOR_SCALE 4096.0f

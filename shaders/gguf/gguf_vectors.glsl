@@ -31,7 +31,8 @@ KERNEL(arrange_run)
         quads[i] = vec4(x_at(vector, at), x_at(vector, at + 1), x_at(vector, at + 2), x_at(vector, at + 3));
     }
     UNROLL for (int i = 0; i < 4; i++)
-        store_f32x4(arranged_address, uint64_t(arranged_index(vector, line, 4 * int(place.y) + i, lane, 0) / 4l), quads[i]);
+        store_f32x4(arranged_address, uint64_t(arranged_index(vector, line, 4 * int(place.y) + i, lane, 0) / 4l),
+                    quads[i] * VECTOR_SCALE);
     vec4 sums = (quads[0] + quads[1]) + (quads[2] + quads[3]);
     arranged_put(vector, line, 4 * RUNS, lane, place.y, (sums.x + sums.y) + (sums.z + sums.w));
 }

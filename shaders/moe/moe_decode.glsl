@@ -6,8 +6,8 @@ uvec4 decode_weights(Tile tile, Matrix from, int row, int column, int turn)
 {
     ivec2 own = own_chunk(tile, turn);
     column += own.y * CHUNK_VALUES;
-    Run span = read_span(address_in(from, min(row + own.x, from.rows - 1), 0), uint(min(column, from.columns - CHUNK_VALUES)));
-    uvec4 chunk = encode_span(span) * uint(column < from.columns);
+    Run span = read_span(address_in(from, min(row + own.x, from.rows - 1), 0), uint(min(column, from.columns - CHUNK_VALUES)), 0);
+    uvec4 chunk = encode_span(span, TWO_TO_THE_23) * uint(column < from.columns);
 #if COPIES_AHEAD
     if (has_turn(tile, turn))
         pool[place(tile, own.x, own.y)] = chunk;

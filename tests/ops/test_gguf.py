@@ -100,6 +100,18 @@ def test_many_rows(device, format):
     check_product(device, format, (1031 if on_software() else 40013, 4352, 1))
 
 
+@pytest.mark.parametrize("format", ["Q8_0", "Q4_K"])
+def test_huge_and_tiny_vectors_lose_nothing(device, format):
+    generator = generator_for(format)
+    weights = random_blocks(generator, format, 5, 512)
+    vector = generator.uniform(1, 2, 512).astype(np.float32)
+    scales = np.float32([[1], [2.0**100], [2.0**-100]])
+    with device:
+        results = ops.gguf_mmvq(weights, scales * vector, format)
+    assert results.all()
+    assert np.array_equal(results, scales * results[0])
+
+
 def test_long_rows(device):
     check_product(device, "Q4_0", (2, 2**21 + 32, 1))
 

@@ -3,10 +3,13 @@
 
 #include <inttypes.h>
 
+/* shaders/gguf/gguf_blocks.glsl explains siblings, of which a piece has up to 4, and the exponent.
+ */
 #define CHUNKS_A_THREAD 4
+#define TWO_TO_THE_23 0x4b000000u
 
 GPU_KERNEL_STRUCT(dequantize_params, gpu_address results, blocks; int64_t results_step, blocks_step;
-                  uint64_t columns;);
+                  uint64_t columns; uint32_t exponent;);
 
 extern const char gguf_dequantize_text[];
 
@@ -28,7 +31,8 @@ static gpu_status launch_dequantize(op_call *call, const gpu_tensor *out, const 
     uint64_t rows = are_joined ? 1 : (uint64_t)out->shape[0];
     dequantize_params params = {.results_step = view_step(out, 1),
                                 .blocks_step = view_step(blocks, 1),
-                                .columns = tensor_count(out) / rows};
+                                .columns = tensor_count(out) / rows,
+                                .exponent = TWO_TO_THE_23};
     uint64_t group_values = (uint64_t)span * CHUNKS_A_THREAD * BUILTIN_GROUP_THREADS;
     const gpu_location buffers[] = {view_location(out), view_location(blocks)};
     gpu_launch launch = GPU_LAUNCH(.groups = {ceil_div(params.columns, group_values), rows},

@@ -8,14 +8,15 @@
 #define LINE_PIECES 8
 #define TEAM_ROWS 4
 #define MOST_VECTORS 4
+#define EACH_HALF 0x10001u
 /* Larger teams make more groups, but each thread then has fewer turns to repay its set-up. */
 #define USUAL_TEAM_BITS 5
+#define TURNS_THAT_REPAY 2
 #define GROUPS_A_CORE 8
-#define TWO_TO_THE_23 0x4b000000u
 
 GPU_KERNEL_STRUCT(matvec_params, gpu_address results, weights, vectors, routes;
                   int64_t result_steps[2], row_step, expert_step; uint64_t vector_step;
-                  uint32_t rows, pieces, vector_count, team_bits, exponent;);
+                  uint32_t rows, pieces, vector_count, team_bits, each_half;);
 
 extern const char results_text[], moe_routes_text[], gguf_matvec_text[];
 
@@ -85,7 +86,7 @@ static gpu_status choose_team(const op_call *call, const block_product *product,
     uint64_t rows = (uint64_t)product->out->shape[1];
     uint64_t enough_groups = (uint64_t)device->cores * GROUPS_A_CORE;
     int most = bits_to_count(MIN(MAX(pieces, LINE_PIECES), BUILTIN_GROUP_THREADS));
-    int bits = MIN(most, USUAL_TEAM_BITS);
+    int bits = MIN(most, USUAL_TEAM_BITS + (pieces >= 2 * TURNS_THAT_REPAY << USUAL_TEAM_BITS));
     while (bits < most &&
            (pieces > turns << bits || ceil_div(rows, group_rows(bits)) * batches < enough_groups))
         bits++;
@@ -95,6 +96,12 @@ static gpu_status choose_team(const op_call *call, const block_product *product,
                        product->depth, device->info.name);
     *team_bits = bits;
     return GPU_OK;
+}
+
+/* As many as leave a thread the registers to start all of a turn's loads at once. */
+static int resident_groups(const block_format *format, int vectors)
+{
+    return vectors > 1 ? 3 : format->runs > 2 ? 4 : 5;
 }
 
 gpu_status multiply_blocks(op_call *call, const block_product *product)
@@ -113,7 +120,8 @@ gpu_status multiply_blocks(op_call *call, const block_product *product)
                       .stored = VALUE_F32,
                       .unit = VALUE_F32,
                       .result = value_type_of(out->dtype),
-                      .threads = BUILTIN_GROUP_THREADS};
+                      .threads = BUILTIN_GROUP_THREADS,
+                      .resident = resident_groups(product->format, vectors)};
     form_add_decoder(&form, product->format, &weights, RUN_VALUES);
     form_add_source(&form, gguf_matvec_text);
     form_set(&form, "LINE_PIECES", LINE_PIECES);
@@ -129,7 +137,7 @@ gpu_status multiply_blocks(op_call *call, const block_product *product)
                             .pieces = (uint32_t)pieces_of(product),
                             .vector_count = (uint32_t)arranged.shape[0],
                             .team_bits = (uint32_t)team_bits,
-                            .exponent = TWO_TO_THE_23};
+                            .each_half = EACH_HALF};
     const gpu_location buffers[] = {view_location(out), view_location(&weights),
                                     view_location(&arranged), view_location(routes)};
     /* Groups that read the same weights are neighbours, and so find them in the cache. */
