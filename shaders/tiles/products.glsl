@@ -45,9 +45,15 @@ bool has_turn(Tile tile, int turn)
 }
 
 // Two tiles may take every other chunk along the sum, in place of one half each. A line of the cache
-// that is longer than their rows then comes with the first.
+// that is longer than their rows then comes with the first. A tile as deep as both has the first's
+// chunks and then the second's.
 #if INTERLEAVES
-int spread(int along) { return along + int(uint(along) / uint(CHUNK_VALUES)) * CHUNK_VALUES; }
+int spread(int along)
+{
+    const uint depth = uint(STEPS * FRAG_K), width = uint(CHUNK_VALUES);
+    uint within = rem(uint(along), depth);
+    return int(within + (within / width + uint(along) / depth) * width);
+}
 #else
 int spread(int along) { return along; }
 #endif

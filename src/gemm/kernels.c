@@ -1,8 +1,6 @@
 /* The steps of a chosen product: repacking, the tiles or the vendor, and finishing. */
 #include "gemm/kernels.h"
 
-#define CACHE_LINE_BYTES 128
-
 GPU_KERNEL_STRUCT(gemm_params, gpu_address places[5], sums; int64_t numbers[18];
                   uint64_t alpha, beta; uint32_t parts, part_depth;);
 _Static_assert(GEMM_PLACES == 5 && NUMBER_COUNT == 18, "the fields must spell out their lengths");
@@ -65,9 +63,9 @@ void gemm_add_sweep(tile_form *form, const gemm_choice *choice)
     form_use_units(form, units, &choice->shape.tile, choice->pool_chunks,
                    a->access <= BY_CHUNK && b->access <= BY_CHUNK);
     form_set(form, "STEPS", choice->shape.steps);
-    int row_bits = choice->shape.steps * units->k * values_of[form->stored].bits;
     form_set(form, "OVERLAPS", choice->shape.overlaps);
-    form_set(form, "INTERLEAVES", choice->shape.overlaps && row_bits < 8 * CACHE_LINE_BYTES);
+    form_set(form, "INTERLEAVES", choice->interleaves);
+    form_set(form, "B_IS_DEEP", choice->b_is_deep);
     form_set(form, "STAGE_CHUNKS", choice->stage_chunks);
     form_set(form, "B_START", choice->b_start);
     form_set(form, "PIECE_FRAGS", choice->piece_frags);

@@ -83,7 +83,8 @@ typedef struct gemm_choice {
     tile_units units;
     gemm_shape shape;
     operand_route routes[2];
-    bool decodes_first; /* Both operands are repacked, in the units' type. */
+    bool decodes_first;          /* Both operands are repacked, in the units' type. */
+    bool interleaves, b_is_deep; /* products.glsl and sweep.glsl explain these. */
     int64_t part_depth;
     int pool_chunks, stage_chunks, b_start, piece_frags;
 

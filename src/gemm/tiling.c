@@ -8,6 +8,7 @@
 #define LEAST_REPACKED_VALUES 65536
 #define MOST_SUM_WORDS 128 /* In one thread's registers. */
 #define LEAST_PART_STAGES 4
+#define CACHE_LINE_BYTES 128
 
 /* Times are in the clock cycles of one core, as the shapes' speeds are multiplications in each. */
 #define GROUP_CYCLES 2000
@@ -112,16 +113,21 @@ static bool choose_routes(const search *task, gemm_choice *choice)
     return task->takes_workspace || !must_decode;
 }
 
-static bool lay_out_pool(const gpu_device *device, gemm_choice *choice)
+static bool lay_out_pool(const gpu_device *device, value_type stored, gemm_choice *choice)
 {
     const tile_units *units = &choice->units;
     const tile_shape *tile = &choice->shape.tile;
     const int lines[] = {tile_rows(units, tile), tile_columns(units, tile)};
     int depth = choice->shape.steps * units->k, sizes[2];
+    value_type fetched = choice->decodes_first ? units->type : stored;
+    choice->interleaves =
+        choice->shape.overlaps && depth * values_of[fetched].bits < 8 * CACHE_LINE_BYTES;
+    choice->b_is_deep = choice->interleaves && !choice->routes[OF_B].is_transposed;
+    const int depths[] = {depth, choice->b_is_deep ? 2 * depth : depth};
     for (int which = OF_A; which <= OF_B; which++)
         sizes[which] = choice->routes[which].is_transposed
-                           ? tile_chunks(units, depth, lines[which] / units->chunk_values)
-                           : tile_chunks(units, lines[which], depth / units->chunk_values);
+                           ? tile_chunks(units, depths[which], lines[which] / units->chunk_values)
+                           : tile_chunks(units, lines[which], depths[which] / units->chunk_values);
     choice->b_start = sizes[OF_A];
     choice->stage_chunks = sizes[OF_A] + sizes[OF_B];
     choice->pool_chunks = tile->stages * choice->stage_chunks;
@@ -200,7 +206,8 @@ static bool choose_shape(const search *task, const tile_units *all, int count,
                 .d_is_aligned = true};
             for (size_t i = 0; i < task->count; i++)
                 choice.d_is_aligned &= has_aligned_runs(&task->problems[i]);
-            if (!choose_routes(task, &choice) || !lay_out_pool(task->device, &choice))
+            if (!choose_routes(task, &choice) ||
+                !lay_out_pool(task->device, task->problems->stored, &choice))
                 continue;
             double time = choose_parts(task, &choice);
             if (choice.workspace_bytes > MIN(most_workspace, INT64_MAX - 1)) {
