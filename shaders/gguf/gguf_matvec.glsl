@@ -35,7 +35,7 @@ void main()
     uint top = group_id().y * teams * uint(ROWS), first_vector = group_id().x * uint(VECTORS);
     gpu_address matrix = params.weights;
 #if ROUTED
-    Route route = read_route(params.routes, int(first_vector));
+    Route route = route_in(load_route(params.routes, int(first_vector)));
     matrix += gpu_address(int64_t(max(route.expert, 0)) * params.expert_step);
     first_vector = uint(route.source);
 #endif

@@ -7,9 +7,10 @@ struct Route {
     float factor;
 };
 
-Route read_route(gpu_address routes, int place)
+uvec4 load_route(gpu_address routes, int place) { return load_fixed_u32x4(routes, uint64_t(uint(place))); }
+
+Route route_in(uvec4 words)
 {
-    uvec4 words = load_fixed_u32x4(routes, uint64_t(uint(place)));
     Route route = {int(words.x), int(words.y), int(words.z), f32_from_bits(words.w)};
     return route;
 }

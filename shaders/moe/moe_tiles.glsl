@@ -1,5 +1,8 @@
 // A group multiplies one tile of rows, which the same expert takes, by some of that expert's weights.
 
+// From here the stores need not each wait for a load from memory.
+#define KEPT_ROUTE(row) pool[POOL_CHUNKS - TILE_ROWS + (row)]
+
 void main()
 {
     int n = params.n;
@@ -16,8 +19,11 @@ void main()
     gpu_address sources[A_SHARE];
     UNROLL for (int turn = 0; turn < A_SHARE; turn++) {
         STAGE_TILES(0)
-        Route route = read_route(params.routes, start + min(own_chunk(of_a, turn).x, count - 1));
-        sources[turn] = params.inputs + gpu_address(route.source * params.input_step);
+        ivec2 own = own_chunk(of_a, turn);
+        uvec4 route = load_route(params.routes, start + min(own.x, count - 1));
+        sources[turn] = params.inputs + gpu_address(route_in(route).source * params.input_step);
+        if (own.y == 0 && has_turn(of_a, turn))
+            KEPT_ROUTE(own.x) = route;
     }
     Matrix a = {0ul, 0l, int64_t(STORED_BITS / 8), count, end};
     gpu_address weights = params.weights + gpu_address(int64_t(entry.x) * params.weight_steps[0]);
@@ -31,7 +37,7 @@ void main()
 
     Matrix d = {params.results, params.result_steps[0], params.result_steps[1], 0, n};
 #define STORE_ROUTED \
-    Route route = read_route(params.routes, start + min(row, count - 1)); \
+    Route route = route_in(KEPT_ROUTE(row)); \
     uvec4 results = uvec4(0u); \
     UNROLL for (int i = 0; i < RUN; i++) \
         put_bits(results, i, RESULT_BITS, lone(encode_result(routed(route, sum_in(run, i))))); \

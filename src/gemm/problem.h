@@ -115,7 +115,8 @@ gpu_status gemm_choose_for_groups(const gpu_device *device, const gemm_problem *
                                   size_t count, const gemm_preference *preference,
                                   gemm_choice *choice);
 
-/* The same for matrices that differ from a typical one only in their rows, and have a depth. */
+/* The same for matrices that differ from a typical one only in their rows, and have a depth. The
+ * pool ends with a spare chunk for each row of a tile. */
 gpu_status gemm_choose_for_experts(const gpu_device *device, const gemm_problem *typical,
                                    const gemm_preference *preference, gemm_choice *choice);
 

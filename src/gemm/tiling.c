@@ -46,7 +46,7 @@ typedef struct search {
     size_t count;
     bool may_repack, may_split; /* For speed. */
     bool takes_workspace;
-    bool has_one_depth;
+    bool has_one_depth, keeps_rows;
 } search;
 
 static operand_route route_of(const search *task, int which, const tile_units *units, int lines)
@@ -113,13 +113,13 @@ static bool choose_routes(const search *task, gemm_choice *choice)
     return task->takes_workspace || !must_decode;
 }
 
-static bool lay_out_pool(const gpu_device *device, value_type stored, gemm_choice *choice)
+static bool lay_out_pool(const search *task, gemm_choice *choice)
 {
     const tile_units *units = &choice->units;
     const tile_shape *tile = &choice->shape.tile;
     const int lines[] = {tile_rows(units, tile), tile_columns(units, tile)};
     int depth = choice->shape.steps * units->k, sizes[2];
-    value_type fetched = choice->decodes_first ? units->type : stored;
+    value_type fetched = choice->decodes_first ? units->type : task->problems->stored;
     choice->interleaves =
         choice->shape.overlaps && depth * values_of[fetched].bits < 8 * CACHE_LINE_BYTES;
     choice->b_is_deep = choice->interleaves && !choice->routes[OF_B].is_transposed;
@@ -132,9 +132,10 @@ static bool lay_out_pool(const gpu_device *device, value_type stored, gemm_choic
     choice->stage_chunks = sizes[OF_A] + sizes[OF_B];
     choice->pool_chunks = tile->stages * choice->stage_chunks;
     choice->piece_frags = choose_piece(units, tile, tile->frags_across, &choice->pool_chunks);
+    choice->pool_chunks += task->keeps_rows ? lines[OF_A] : 0;
     int sum_words = lines[0] * lines[1] / tile_threads(units, tile) * 4 / run_length(units->type);
     return choice->piece_frags && sum_words <= MOST_SUM_WORDS &&
-           tile_fits(device, units, tile, choice->pool_chunks);
+           tile_fits(task->device, units, tile, choice->pool_chunks);
 }
 
 /* The most of k that one group may sum. */
@@ -206,8 +207,7 @@ static bool choose_shape(const search *task, const tile_units *all, int count,
                 .d_is_aligned = true};
             for (size_t i = 0; i < task->count; i++)
                 choice.d_is_aligned &= has_aligned_runs(&task->problems[i]);
-            if (!choose_routes(task, &choice) ||
-                !lay_out_pool(task->device, task->problems->stored, &choice))
+            if (!choose_routes(task, &choice) || !lay_out_pool(task, &choice))
                 continue;
             double time = choose_parts(task, &choice);
             if (choice.workspace_bytes > MIN(most_workspace, INT64_MAX - 1)) {
@@ -282,5 +282,6 @@ gpu_status gemm_choose_for_groups(const gpu_device *device, const gemm_problem *
 gpu_status gemm_choose_for_experts(const gpu_device *device, const gemm_problem *typical,
                                    const gemm_preference *preference, gemm_choice *choice)
 {
-    return choose_own(&(search){device, typical, 1, .has_one_depth = true}, preference, choice);
+    const search task = {device, typical, 1, .has_one_depth = true, .keeps_rows = true};
+    return choose_own(&task, preference, choice);
 }
