@@ -236,8 +236,24 @@ static void forbid_contraction(const bytes *module, spirv_strictness wanted, byt
             emit(out, OP_DECORATE, (uint32_t[]){word(at, 2), DECORATION_NO_CONTRACTION}, 2);
 }
 
+/* The prelude converts true f16 values in pairs, and matrices have no use for those. */
+static bool has_vectors_of_halves(const bytes *module)
+{
+    uint32_t half = 0;
+    FOR_EACH_INSTRUCTION (at, module) {
+        if (at.opcode == OP_TYPE_FLOAT && word(at, 2) == 16)
+            half = word(at, 1);
+        if (at.opcode == OP_TYPE_VECTOR && word(at, 2) == half)
+            return true;
+    }
+    return false;
+}
+
 gpu_status spirv_make_strict(const bytes *module, spirv_strictness wanted, bytes *out)
 {
+    if (wanted.halves_are_bf16 && has_vectors_of_halves(module))
+        return gpu_fail(GPU_ERR_COMPILE, "its f16 type stands for bf16, and so cannot hold f16 "
+                                         "values too; convert them with f16_from_bits()");
     const struct {
         bool wanted;
         uint32_t capability, mode, width;
