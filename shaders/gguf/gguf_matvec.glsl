@@ -1,8 +1,9 @@
 // Rows of blocks times vectors. A team of threads takes ROWS rows and VECTORS vectors, and each of
 // them one piece of those in a turn, so that what it decodes and what it loads are both reused.
 //
-// The vectors are f32, arranged as [line][quad][LINE_PIECES][4], so that neighbouring threads read
-// neighbouring chunks. After the quads of a piece's values comes one with the sum of each run.
+// The vectors are f32 times VECTOR_SCALE, arranged as [line][quad][LINE_PIECES][4], so that
+// neighbouring threads read neighbouring chunks. After the quads of a piece's values comes one with
+// the unscaled sum of each run.
 // If ROUTED, a group's vector, matrix, result and factor are those of a route, as moe_routes.glsl
 // reads it.
 

@@ -86,7 +86,8 @@ static gpu_status choose_team(const op_call *call, const block_product *product,
     uint64_t rows = (uint64_t)product->out->shape[1];
     uint64_t enough_groups = (uint64_t)device->cores * GROUPS_A_CORE;
     int most = bits_to_count(MIN(MAX(pieces, LINE_PIECES), BUILTIN_GROUP_THREADS));
-    int bits = MIN(most, USUAL_TEAM_BITS + (pieces >= 2 * TURNS_THAT_REPAY << USUAL_TEAM_BITS));
+    bool repays_twice_as_many = pieces >= TURNS_THAT_REPAY << (USUAL_TEAM_BITS + 1);
+    int bits = MIN(most, USUAL_TEAM_BITS + repays_twice_as_many);
     while (bits < most &&
            (pieces > turns << bits || ceil_div(rows, group_rows(bits)) * batches < enough_groups))
         bits++;
