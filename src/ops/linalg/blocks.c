@@ -53,10 +53,18 @@ static left_factor take_factor(op_call *call, const gpu_tensor *model, int64_t r
                          view_slice(&whole, ACROSS_AXIS, parts - 1, columns, parts), is_complex};
 }
 
-/* result = form * right, or else result -= form * right. */
+typedef enum product_kind {
+    ASSIGNED,   /* result = form * right */
+    SUBTRACTED, /* result -= form * right */
+    /* Assigned, and small beside its long sums. Our kernel cuts those into parts if cores are idle,
+     * which for a few tall matrices is quicker and more accurate than cuBLAS. */
+    GRAM
+} product_kind;
+
 static gpu_status multiply(op_call *call, const gpu_tensor *result, const gpu_tensor *form,
-                           const gpu_tensor *right, bool subtracts)
+                           const gpu_tensor *right, product_kind kind)
 {
+    bool subtracts = kind == SUBTRACTED;
     gpu_tensor d = as_reals(result), a = *form, b = as_reals(right);
     /* The products write rows fastest. */
     if (!lies_by_rows(&d)) {
@@ -68,6 +76,7 @@ static gpu_status multiply(op_call *call, const gpu_tensor *result, const gpu_te
                               .beta = 1};
     gemm_preference preference;
     GPU_TRY(read_preference(NULL, &preference));
+    preference.prefer_provider = kind == GRAM ? GEMM_PROVIDER_PORTABLE : GEMM_PROVIDER_AUTO;
     return multiply_views(call, &views, &preference);
 }
 
@@ -100,7 +109,7 @@ static gpu_status fill_triangle(op_call *call, const left_factor *t, const left_
 {
     int64_t count = reflector_count(block);
     const gpu_tensor gram = take_columns(call, &v->plain, count, count);
-    GPU_TRY(multiply(call, &gram, VIEW(transposes(&v->form)), &v->plain, false));
+    GPU_TRY(multiply(call, &gram, VIEW(transposes(&v->form)), &v->plain, GRAM));
     const op_job job = {
         .sources = {reflectors_text, reflector_blocks_text},
         .kernel = "block_triangle",
@@ -122,9 +131,9 @@ static gpu_status reflect_by_block(op_call *call, const gpu_tensor *matrices,
     const gpu_tensor triangle = block->ascends ? transposes(&t.form) : t.form;
     GPU_TRY(fill_vectors(call, &v, block));
     GPU_TRY(fill_triangle(call, &t, &v, block));
-    GPU_TRY(multiply(call, &along, VIEW(transposes(&v.form)), matrices, false));
-    GPU_TRY(multiply(call, &amounts, &triangle, &along, false));
-    return multiply(call, matrices, &v.form, &amounts, true);
+    GPU_TRY(multiply(call, &along, VIEW(transposes(&v.form)), matrices, ASSIGNED));
+    GPU_TRY(multiply(call, &amounts, &triangle, &along, ASSIGNED));
+    return multiply(call, matrices, &v.form, &amounts, SUBTRACTED);
 }
 
 gpu_status reflect_by_blocks(op_call *call, const gpu_tensor *matrices, const reflectors *given)
