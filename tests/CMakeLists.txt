@@ -135,6 +135,9 @@ if(TANDEM_VULKAN AND NOT TANDEM_SANITIZE)
     set(newer VK_DRIVER_FILES=${driver} VK_ICD_FILENAMES=${driver})
     set(suite tandem-tests --device vulkan:llvmpipe)
     tandem_test(newer-lavapipe-runtime COMMAND ${suite} --filter "!(fft_*)" ENVIRONMENT ${newer})
+    # The validation layer hides matrix units.
+    tandem_test(newer-lavapipe-matrix-units COMMAND ${suite} --filter "@(adopt_vulkan|gemm_plan)/*"
+                ENVIRONMENT ${newer} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VALIDATE=)
     fft_tests(newer-lavapipe vulkan:llvmpipe GROUPS ${result_groups} THIN 6 PHASE 2 ENVIRONMENT ${newer})
     fft_tests(newer-lavapipe vulkan:llvmpipe GROUPS cases THIN 3 PHASE 2 ENVIRONMENT ${newer})
     fft_tests_in_full(newer-lavapipe vulkan:llvmpipe ${newer})

@@ -14,6 +14,8 @@ typedef struct setup {
     VkPhysicalDeviceVulkan11Features features11;
     VkPhysicalDeviceVulkan12Features features12;
     VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics;
+    VkPhysicalDeviceSubgroupSizeControlFeatures subgroups;
+    VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices;
     gpu_vulkan_needs needs;
     VkDeviceCreateInfo info;
 } setup;
@@ -34,9 +36,15 @@ static setup *query(void)
                     {TYPE(VULKAN_1_1_FEATURES), &made->features12},
                     {TYPE(VULKAN_1_2_FEATURES), .hostQueryReset = VK_TRUE},
                     {TYPE(SHADER_ATOMIC_FLOAT_FEATURES_EXT)},
+                    {TYPE(SUBGROUP_SIZE_CONTROL_FEATURES), &made->matrices},
+                    {TYPE(COOPERATIVE_MATRIX_FEATURES_KHR)},
                     GPU_VULKAN_NEEDS()};
     if (has(GPU_CAP_FLOAT_ATOMICS))
         made->features12.pNext = &made->float_atomics;
+    if (has(GPU_CAP_MATRIX)) {
+        made->matrices.pNext = made->features12.pNext;
+        made->features12.pNext = &made->subgroups;
+    }
     OK(gpu_vulkan_query(&handles, &made->features, &made->needs));
     assert_int_equal(made->needs.queue_family, handles.queue_family);
     assert_true(made->features12.hostQueryReset && !made->features.features.robustBufferAccess);
