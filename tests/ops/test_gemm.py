@@ -100,6 +100,17 @@ def test_shapes(device, provider, name, shape, layout):
     Product(device, name, m, n, k, place, layout).check(preferred)
 
 
+@pytest.mark.parametrize("a_by_columns", [False, True])
+def test_a_last_tile_of_few_columns(device, a_by_columns):
+    """A tile of B may come in halves, of which the second here lies wholly past the end."""
+    m, n, k = (16, 259, 256) if on_software() else (2048, 2051, 256)
+    generator = np.random.default_rng(0)
+    a, b = (generator.integers(-2, 3, (lines, k)).astype(np.float16) for lines in (m, n))
+    left = device.asarray(a.T.copy()).T if a_by_columns else device.asarray(a)
+    got = ops.gemm(left, device.asarray(b).T, **preference(device, "matrix", "f16"))
+    assert np.array_equal(got.numpy(), a.astype(np.float32) @ b.T.astype(np.float32))
+
+
 @pytest.mark.parametrize(
     ("provider", "name", "epilogue", "depth"),
     sampled(
