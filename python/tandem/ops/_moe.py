@@ -17,13 +17,11 @@ from ._gemm import preference
 from ._gguf import format_number, result_dtype, values_dtype
 from ._register import op
 
+_Inputs = tuple[Array, Array, Array, Array, Array | None]
 
-def _mix(
-    name: str, inputs: list[Array | None], dtype: DTypeLike, out: Array | None, *options: Any
-) -> Array:
+
+def _mix(name: str, inputs: _Inputs, dtype: DTypeLike, out: Array | None, *options: Any) -> Array:
     weights, _, pairs, *_ = inputs
-    assert weights is not None
-    assert pairs is not None
     if weights.ndim != 3:
         raise ValueError(f"{name}: weights is {weights.shape}; it must be a matrix for each expert")
     out = new(weights, (pairs.size, weights.shape[1]), dtype, out)
@@ -45,7 +43,7 @@ def moe_gguf(
 ) -> Array:
     """`gguf_mmvq` for each pair, in any order. It is for a few tokens."""
     dtype = result_dtype(dtype, out, values_dtype(input))
-    inputs = [weights, input, pairs, experts, routing]
+    inputs = weights, input, pairs, experts, routing
     return _mix("moe_gguf", inputs, dtype, out, format_number(format))
 
 
@@ -63,7 +61,7 @@ def moe_wmma(
 ) -> Array:
     """Of float16 or bfloat16, to that or float32. It takes a GEMM's preferences."""
     dtype = result_dtype(dtype, out, input.dtype)
-    inputs = [weights, input, pairs, experts, routing]
+    inputs = weights, input, pairs, experts, routing
     return _mix("moe_wmma", inputs, dtype, out, preference(**preferred))
 
 
@@ -82,5 +80,5 @@ def moe_wmma_gguf(
 ) -> Array:
     """As `moe_wmma`, from blocks that are rounded to the type of `input`. By default to float32."""
     dtype = result_dtype(dtype, out, np.float32)
-    inputs = [weights, input, pairs, experts, routing]
+    inputs = weights, input, pairs, experts, routing
     return _mix("moe_wmma_gguf", inputs, dtype, out, format_number(format), preference(**preferred))
