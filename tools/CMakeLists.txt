@@ -3,6 +3,7 @@ add_library(tandem_tool_support STATIC cli.c oracle.c)
 target_include_directories(tandem_tool_support PUBLIC . ../include)
 target_link_libraries(tandem_tool_support PUBLIC m)
 
-add_executable(tandem_cli main.c cache.c devices.c fft.c npy_read.c npy_write.c selftest.c)
+add_executable(tandem_cli main.c cache.c devices.c fft.c npy_read.c npy_write.c replay.c
+                          selftest.c)
 target_link_libraries(tandem_cli PRIVATE tandem_tool_support tandem_bench)
 set_target_properties(tandem_cli PROPERTIES OUTPUT_NAME tandem)

@@ -50,6 +50,7 @@ int run_cache(int argc, char **argv);
 int run_demo(int argc, char **argv);
 int run_devices(int argc, char **argv);
 int run_fft(int argc, char **argv);
+int run_replay(int argc, char **argv);
 int run_selftest(int argc, char **argv);
 
 #endif

@@ -17,6 +17,7 @@ static const struct {
     {"selftest", run_selftest, "check that each GPU computes correctly"},
     {"bench", run_bench, "time FFTs against cuFFT and VkFFT called directly"},
     {"cache", run_cache, "show or clear the cache of compiled kernels"},
+    {"replay", run_replay, "run a case of the evidence pipeline again, and compare"},
 };
 
 static void print_help(void)

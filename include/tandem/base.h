@@ -53,6 +53,7 @@ typedef enum gpu_status {
     GPU_ERR_IO = 12,     /* A file could not be read or changed. */
     /* From a wait or a read: an earlier op met an index out of range. All work is done. */
     GPU_ERR_INDEX = 13,
+    GPU_ERR_MISMATCH = 14, /* Bytes differ from the digest that they must have. */
 } gpu_status;
 
 /* The linked library's version, such as "0.1.0". */

@@ -20,6 +20,8 @@
 #include <tandem/cuda.h>
 #include <tandem/device.h>
 #include <tandem/event.h>
+#include <tandem/evidence.h>
+#include <tandem/exact.h>
 #include <tandem/fft.h>
 #include <tandem/gemm.h>
 #include <tandem/graph.h>

@@ -5,11 +5,11 @@
 >>> spectrum.numpy()
 """
 
-from . import fft, ops
+from . import exact, fft, ops
 from ._array import Array
 from ._device import Device, current_device, from_dlpack, set_default_device
 from ._dtypes import bfloat16, complex32, float8_e4m3fn, float8_e5m2, int4x2, uint4x2
-from ._errors import CompileError, DeviceError, TandemWarning, UnsupportedTypeError
+from ._errors import CompileError, DeviceError, MismatchError, TandemWarning, UnsupportedTypeError
 from ._generator import Generator, default_generator, manual_seed
 from ._graph import Graph
 from ._info import DeviceInfo, Usage, devices
@@ -31,6 +31,7 @@ __all__ = [
     "Generator",
     "Graph",
     "Kernel",
+    "MismatchError",
     "SharedArray",
     "Stream",
     "TandemWarning",
@@ -41,6 +42,7 @@ __all__ = [
     "current_device",
     "default_generator",
     "devices",
+    "exact",
     "fft",
     "float8_e4m3fn",
     "float8_e5m2",

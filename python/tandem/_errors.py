@@ -18,6 +18,10 @@ class DeviceError(RuntimeError):
     """The driver failed. If work was lost, every later call on the device fails too."""
 
 
+class MismatchError(ValueError):
+    """A case file was altered, or its replay differs. The message names the first such stage."""
+
+
 class UnsupportedTypeError(TypeError, NotImplementedError):
     """No device has this element type, such as long double."""
 

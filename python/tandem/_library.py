@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from . import _abi as abi
-from ._errors import CompileError, DeviceError, warn
+from ._errors import CompileError, DeviceError, MismatchError, warn
 
 _EXCEPTIONS: dict[int, type[Exception]] = {
     abi.GPU_ERR_INVALID: ValueError,
@@ -25,6 +25,7 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
     abi.GPU_ERR_DEVICE: DeviceError,
     abi.GPU_ERR_IO: OSError,
     abi.GPU_ERR_INDEX: IndexError,
+    abi.GPU_ERR_MISMATCH: MismatchError,
 }
 _WHEEL_FOLDERS = ("cu13", "cuda_nvrtc", "cufft", "cublas")
 

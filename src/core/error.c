@@ -43,6 +43,7 @@ const char *gpu_status_name(gpu_status status)
         [GPU_ERR_DEVICE] = "device failure",
         [GPU_ERR_IO] = "file error",
         [GPU_ERR_INDEX] = "index out of range",
+        [GPU_ERR_MISMATCH] = "mismatch",
     };
     return (size_t)status < COUNT_OF(names) ? names[status] : "unknown status";
 }

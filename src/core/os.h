@@ -51,6 +51,10 @@ bool os_library_function(void *library, const char *name, void *slot);
 bool os_user_cache_directory(char *path, size_t capacity);
 bool os_make_directories(const char *path);
 
+/* These two give NULL, or why they failed. */
+const char *os_file_open(const char *path, int *descriptor, uint64_t *size); /* A regular one. */
+const char *os_file_read_at(int descriptor, uint64_t offset, void *data, size_t size);
+
 /* A regular file's contents, to be freed; NULL if it is unreadable or larger than `limit`. */
 void *os_file_read(const char *path, size_t limit, size_t *size);
 
@@ -61,6 +65,9 @@ typedef struct os_bytes {
 
 /* Writes a sibling named `path` plus a suffix, then renames it: readers see all or nothing. */
 bool os_file_replace(const char *path, const os_bytes *parts, size_t count);
+/* The same for a user's file, which also outlasts a crash. A link is followed and an old file's
+ * mode kept, and only a writable, regular file is replaced. Gives NULL, or why it failed. */
+const char *os_file_save(const char *path, const os_bytes *parts, size_t count);
 bool os_file_remove(const char *path);
 void os_file_touch(const char *path);
 

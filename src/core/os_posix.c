@@ -21,6 +21,7 @@
 
 #define NS_PER_SECOND 1000000000u
 #define MAX_WORKERS 15
+#define NOT_REGULAR "it is not a regular file"
 /* Compilers recurse deeply, and some systems give a thread little. */
 #define WORKER_STACK_BYTES (8u << 20)
 
@@ -187,20 +188,6 @@ bool os_make_directories(const char *path)
     return true;
 }
 
-static bool read_all(int file, char *data, size_t size)
-{
-    while (size > 0) {
-        ssize_t done = read(file, data, size);
-        if (done < 0 && errno == EINTR)
-            continue;
-        if (done <= 0)
-            return false;
-        data += done;
-        size -= (size_t)done;
-    }
-    return true;
-}
-
 static bool write_all(int file, const char *data, size_t size)
 {
     while (size > 0) {
@@ -215,23 +202,43 @@ static bool write_all(int file, const char *data, size_t size)
     return true;
 }
 
-void *os_file_read(const char *path, size_t limit, size_t *size)
+const char *os_file_open(const char *path, int *descriptor, uint64_t *size)
 {
     /* Without O_NONBLOCK, a FIFO in the file's place would hang the open. */
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return NULL;
+    *descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
-    char *data = NULL;
-    if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && (uint64_t)status.st_size <= limit) {
-        *size = (size_t)status.st_size;
-        data = malloc(*size + 1);
+    if (*descriptor < 0)
+        return strerror(errno);
+    if (fstat(*descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+        os_descriptor_close(descriptor);
+        return NOT_REGULAR;
     }
-    if (data && !read_all(file, data, *size)) {
+    *size = (uint64_t)status.st_size;
+    return NULL;
+}
+
+const char *os_file_read_at(int descriptor, uint64_t offset, void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t more = pread(descriptor, (char *)data + done, size - done, (off_t)(offset + done));
+        if (more == 0 || (more < 0 && errno != EINTR))
+            return more ? strerror(errno) : "it shrank while it was read";
+        done += more > 0 ? (size_t)more : 0;
+    }
+    return NULL;
+}
+
+void *os_file_read(const char *path, size_t limit, size_t *size)
+{
+    int file;
+    uint64_t length = 0;
+    char *data = os_file_open(path, &file, &length) || length > limit ? NULL : malloc(length + 1);
+    *size = (size_t)length;
+    if (data && os_file_read_at(file, 0, data, *size)) {
         free(data);
         data = NULL;
     }
-    close(file);
+    os_descriptor_close(&file);
     return data;
 }
 
@@ -245,24 +252,50 @@ static bool within_file_size_limit(const os_bytes *parts, size_t count)
     return getrlimit(RLIMIT_FSIZE, &limit) != 0 || total <= limit.rlim_cur;
 }
 
-bool os_file_replace(const char *path, const os_bytes *parts, size_t count)
+/* Gives 0 or an errno. Without a `model`, the file has the mode of a new one. */
+static int replace(const char *path, const os_bytes *parts, size_t count, const struct stat *model,
+                   bool durable)
 {
     static atomic_uint attempts;
     char partial[PATH_MAX];
     int length = snprintf(partial, sizeof partial, "%s.%ld-%u-%llu", path, (long)getpid(),
                           atomic_fetch_add(&attempts, 1), (unsigned long long)os_now_ns());
-    if (length < 0 || (size_t)length >= sizeof partial || !within_file_size_limit(parts, count))
-        return false;
-    int file = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (length < 0 || (size_t)length >= sizeof partial)
+        return ENAMETOOLONG;
+    if (!within_file_size_limit(parts, count))
+        return EFBIG;
+    int file = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, model ? 0600 : 0666);
     if (file < 0)
-        return false;
-    bool written = true;
+        return errno;
+    bool written = !model || fchmod(file, model->st_mode & 0777) == 0;
     for (size_t i = 0; i < count && written; i++)
         written = write_all(file, parts[i].data, parts[i].size);
-    written = close(file) == 0 && written && rename(partial, path) == 0;
-    if (!written)
+    int failure = written && (!durable || fsync(file) == 0) ? 0 : errno ? errno : EIO;
+    if (close(file) != 0 && !failure)
+        failure = errno;
+    if (!failure && rename(partial, path) != 0)
+        failure = errno;
+    if (failure)
         unlink(partial);
-    return written;
+    return failure;
+}
+
+bool os_file_replace(const char *path, const os_bytes *parts, size_t count)
+{
+    return replace(path, parts, count, NULL, false) == 0;
+}
+
+const char *os_file_save(const char *path, const os_bytes *parts, size_t count)
+{
+    struct stat old;
+    char target[PATH_MAX];
+    bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode))
+        return NOT_REGULAR;
+    if (exists && (!realpath(path, target) || access(target, W_OK) != 0))
+        return strerror(errno);
+    int failure = replace(exists ? target : path, parts, count, exists ? &old : NULL, true);
+    return failure ? strerror(failure) : NULL;
 }
 
 bool os_file_remove(const char *path)

@@ -74,11 +74,10 @@ gpu_status tuning_file_write(const char *path, const gpu_device_info *info,
         tuning_add_line(&text, table->entries[i]->pair);
     bytes_print(&text, TRAILER_FORMAT, tuning_crc32(text.data, text.size));
     gpu_status status = bytes_check(&text);
-    if (status == GPU_OK && !os_file_replace(path, &(os_bytes){text.data, text.size}, 1))
-        status = gpu_fail(GPU_ERR_IO,
-                          "tuning: cannot write \"%s\"; name a file in a folder that exists, is "
-                          "writable and has room",
-                          path);
+    const char *failure =
+        status == GPU_OK ? os_file_save(path, &(os_bytes){text.data, text.size}, 1) : NULL;
+    if (failure)
+        status = gpu_fail(GPU_ERR_IO, "tuning: cannot write \"%s\": %s", path, failure);
     bytes_free(&text);
     return status;
 }
