@@ -73,6 +73,7 @@ PIPELINES = [
     *((incidents, power, 8192) for power in (1 / 2, 0, 1 / 4, 3 / 4, 1)),
     (noise, 1 / 2, 8192),
     (saturating, 1 / 2, 8192),
+    (saturating, 1, 8192),
     (constant, 0, 8192),
     (incidents, 0, 64),
     (incidents, 0, 1),

@@ -46,8 +46,9 @@ function(tandem_test name)
 endfunction()
 
 tandem_test(host COMMAND tandem-tests --device none --filter "!(nvrtc/*)")
+tandem_test(host-sweeps COMMAND tandem-tests --device none --filter "!(nvrtc/*)" --slow LABELS slow)
 tandem_test(nvrtc COMMAND tandem-tests --device none --filter "nvrtc/*")
-tandem_test(nvrtc-sweeps COMMAND tandem-tests --device none --slow LABELS slow)
+tandem_test(nvrtc-sweeps COMMAND tandem-tests --device none --filter "nvrtc/*" --slow LABELS slow)
 
 # A software device takes seconds to compile each plan. So it runs one test in `thin` of each group, and
 # each set-up its own `phase` of them. A GPU runs them all, as does the test labelled slow.
@@ -169,6 +170,9 @@ if(TANDEM_PYTHON)
         tandem_test(python-${backend}-scipy-in-full COMMAND ${scipy_suite} ENVIRONMENT ${on} LABELS slow)
         set_tests_properties(python-${backend}-scipy-in-full PROPERTIES TIMEOUT 20000)
     endforeach()
+    tandem_test(bench-exact COMMAND ${python} -B ${PROJECT_SOURCE_DIR}/bench/exact.py --shrink 4096
+                --filter "^noise|aes|digest" ENVIRONMENT ${path})
+    set_tests_properties(bench-exact PROPERTIES SKIP_REGULAR_EXPRESSION "no device|needs OpenSSL")
     if(have_cuda)
         tandem_test(python-fake-cuda COMMAND ${pytest} ${tests}/test_dlpack.py ${tests}/test_nvidia_wheels.py
                     ENVIRONMENT ${path} TANDEM_DEVICE=cuda:0 LD_LIBRARY_PATH=${fake_folder})

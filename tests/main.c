@@ -14,7 +14,7 @@
 /* clang-format off */
 #define GROUPS(X)                                                                                  \
     X(device) X(buffer) X(stream) X(graph) X(lint) X(kernel) X(subset) X(math) X(cache) X(nvrtc)   \
-    X(ops) X(gemm_plan)                                                                            \
+    X(ops) X(gemm_plan) X(exact) X(evidence) X(case_file)                                          \
     X(fft_shapes) X(fft_lengths) X(fft_layouts) X(fft_kinds) X(fft_storage) X(fft_random)          \
     X(fft_cases) X(fft_large) X(fft_functions) X(fft_convolution) X(fft_convolution_plans)         \
     X(fft_plans) X(fft_planner) X(fft_styles) X(fft_refusals)                                      \

@@ -92,9 +92,21 @@ static void compile_native_kernels(void)
         compile_plan(problems[i]);
 }
 
+static void compile_exact_kernels(void)
+{
+    gpu_stream *dry = new_stream(&(gpu_stream_params)GPU_STREAM_PARAMS(.dry_run = true));
+    const gpu_location aligned = {0}, unaligned = {.offset = 1};
+    OK(gpu_aes128_mmo(dry, aligned, aligned, 32, aligned, 16));
+    OK(gpu_aes128_mmo(dry, aligned, unaligned, 32, aligned, 32));
+    gpu_evidence_pipeline *pipeline;
+    gpu_evidence_params params = GPU_EVIDENCE_PARAMS(.entities = 2, .windows = 1 << 20);
+    REFUSED(gpu_evidence_pipeline_create(device, &params, &pipeline), GPU_ERR_NO_MEMORY,
+            "only compiles");
+}
+
 static void (*const families[])(void) = {compile_layout_kernels, compile_vendor_kernels,
                                          compile_native_kernels, compile_subset_kernels,
-                                         compile_math_kernels};
+                                         compile_math_kernels,   compile_exact_kernels};
 
 static void pose_as_hopper(void)
 {

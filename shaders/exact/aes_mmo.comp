@@ -6,7 +6,7 @@
 
 #define ROUNDS 10
 
-shared uint table[256u * COPIES];
+shared uint table[256][COPIES];
 
 // Times x, in GF(2^8).
 uint doubled(uint value) { return value << 1 ^ (value >> 7) * 0x11bu; }
@@ -40,14 +40,14 @@ void fill_table()
         uint entry = mixed_substitute(value);
         // Each lane starts at another bank.
         for (uint copy = 0u; copy < COPIES; copy++)
-            table[value * COPIES + ((value + copy) & (COPIES - 1u))] = entry;
+            table[value][(value + copy) & (COPIES - 1u)] = entry;
     }
     barrier();
 }
 
 uint look_up(uint column, uint row)
 {
-    return table[(column >> 8u * row & 255u) * COPIES + (local_index() & (COPIES - 1u))];
+    return table[column >> 8u * row & 255u][local_index() & (COPIES - 1u)];
 }
 
 uint rotate(uint word, uint bits) { return word << bits | word >> (32u - bits); }
