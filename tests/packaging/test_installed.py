@@ -85,6 +85,7 @@ def test_rust(prefix, tmp_path):
         "cargo", "test", "--offline", cwd=crate, env={**finding(prefix), "RUSTFLAGS": "-Dwarnings"}
     )
     assert "a_tone_falls_into_its_bin ... ok" in report
+    assert "aes_gives_the_vectors_of_fips_197 ... ok" in report
 
 
 def headers_under(folder):

@@ -35,6 +35,7 @@ def test_deblurring(tmp_path):
         "docs/gemm.md",
         "docs/gguf.md",
         "docs/linalg.md",
+        "docs/exact.md",
     ],
 )
 def test_the_docs_programs_run(device, page):

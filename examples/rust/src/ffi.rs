@@ -24,6 +24,13 @@ pub struct FftBuffers {
     pub output: Handle,
 }
 
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Location {
+    pub buffer: Handle,
+    pub offset: usize,
+}
+
 extern "C" {
     pub fn gpu_last_error() -> *const c_char;
     pub fn gpu_device_open(selector: *const c_char, out: *mut Handle) -> Status;
@@ -44,6 +51,14 @@ extern "C" {
         offset: usize,
         target: *mut c_void,
         size: usize,
+    ) -> Status;
+    pub fn gpu_aes128_mmo(
+        stream: Handle,
+        out: Location,
+        data: Location,
+        size: usize,
+        key: Location,
+        key_size: usize,
     ) -> Status;
     pub fn fft_plan_create(device: Handle, params: *const FftParams, out: *mut Handle) -> Status;
     pub fn fft_plan_destroy(plan: Handle);

@@ -1,4 +1,4 @@
-//! An FFT on any GPU, through Tandem's static library.
+//! An FFT and an AES generator on any GPU, through Tandem's static library.
 
 mod ffi;
 
@@ -8,6 +8,12 @@ use std::ptr::null_mut;
 
 /// The real and the imaginary part.
 pub type Complex = [f32; 2];
+pub type Block = [u8; 16];
+
+/// A type with no padding, of which any bytes are a value.
+trait Plain {}
+impl Plain for Complex {}
+impl Plain for Block {}
 
 fn check(status: ffi::Status) -> Result<(), String> {
     if status == 0 {
@@ -51,50 +57,69 @@ impl Device {
         Owned::new(open, ffi::gpu_device_close).map(Self)
     }
 
+    fn stream(&self) -> ffi::Handle {
+        // SAFETY: the device is open, and owns its stream.
+        unsafe { ffi::gpu_device_stream(self.0 .0) }
+    }
+
+    fn allocate(&self, size: usize) -> Result<Owned, String> {
+        // SAFETY: the device is open.
+        let allocate = |out| unsafe { ffi::gpu_buffer_alloc(self.0 .0, size, out) };
+        Owned::new(allocate, ffi::gpu_buffer_destroy)
+    }
+
+    fn upload<T: Plain>(&self, values: &[T]) -> Result<Owned, String> {
+        let (source, size) = (values.as_ptr().cast(), size_of_val(values));
+        let buffer = self.allocate(size)?;
+        // SAFETY: the slice holds `size` bytes, which are copied before the call returns.
+        check(unsafe { ffi::gpu_buffer_write(self.stream(), buffer.0, 0, source, size) })?;
+        Ok(buffer)
+    }
+
+    fn download<T: Plain>(&self, buffer: &Owned, values: &mut [T]) -> Result<(), String> {
+        let (size, target) = (size_of_val(values), values.as_mut_ptr().cast());
+        // SAFETY: the slice holds `size` bytes, and any bytes are a `Plain` value.
+        check(unsafe { ffi::gpu_buffer_read(self.stream(), buffer.0, 0, target, size) })
+    }
+
     pub fn fft(&self, signal: &[Complex]) -> Result<Vec<Complex>, String> {
-        let (device, size) = (self.0 .0, size_of_val(signal));
         let params = ffi::FftParams {
             struct_size: size_of::<ffi::FftParams>(),
             rank: 1,
             shape: [signal.len() as i64, 0, 0, 0, 0, 0, 0, 0],
         };
+        // SAFETY: the device is open, and the struct outlives the call.
+        let create = |out| unsafe { ffi::fft_plan_create(self.0 .0, &params, out) };
+        let plan = Owned::new(create, ffi::fft_plan_destroy)?;
+        let (input, output) = (self.upload(signal)?, self.allocate(size_of_val(signal))?);
+        let buffers = ffi::FftBuffers {
+            struct_size: size_of::<ffi::FftBuffers>(),
+            input: input.0,
+            output: output.0,
+        };
+        // SAFETY: the handles are live.
+        check(unsafe { ffi::fft_execute(self.stream(), plan.0, ffi::FFT_FORWARD, &buffers) })?;
         let mut spectrum = vec![[0.0; 2]; signal.len()];
-        // SAFETY: the handles are live, and both slices hold `size` bytes.
-        unsafe {
-            let plan = Owned::new(
-                |out| ffi::fft_plan_create(device, &params, out),
-                ffi::fft_plan_destroy,
-            )?;
-            let allocate = || {
-                Owned::new(
-                    |out| ffi::gpu_buffer_alloc(device, size, out),
-                    ffi::gpu_buffer_destroy,
-                )
-            };
-            let (input, output) = (allocate()?, allocate()?);
-            let buffers = ffi::FftBuffers {
-                struct_size: size_of::<ffi::FftBuffers>(),
-                input: input.0,
-                output: output.0,
-            };
-            let stream = ffi::gpu_device_stream(device);
-            check(ffi::gpu_buffer_write(
-                stream,
-                input.0,
-                0,
-                signal.as_ptr().cast(),
-                size,
-            ))?;
-            check(ffi::fft_execute(stream, plan.0, ffi::FFT_FORWARD, &buffers))?;
-            check(ffi::gpu_buffer_read(
-                stream,
-                output.0,
-                0,
-                spectrum.as_mut_ptr().cast(),
-                size,
-            ))?;
-        }
+        self.download(&output, &mut spectrum)?;
         Ok(spectrum)
+    }
+
+    /// Replaces each block by its AES-128 encryption XOR itself, under one key or one for each.
+    pub fn aes128_mmo(&self, blocks: &mut [Block], keys: &[Block]) -> Result<(), String> {
+        let (size, key_size) = (size_of_val(blocks), size_of_val(keys));
+        let buffers = [self.upload(blocks)?, self.upload(keys)?];
+        let [data, key] =
+            [buffers[0].0, buffers[1].0].map(|buffer| ffi::Location { buffer, offset: 0 });
+        // SAFETY: the handles are live, and the library checks the sizes against the buffers.
+        check(unsafe { ffi::gpu_aes128_mmo(self.stream(), data, data, size, key, key_size) })?;
+        self.download(&buffers[0], blocks)
+    }
+
+    /// Stretches a seed to one block for each key.
+    pub fn stretch(&self, seed: Block, keys: &[Block]) -> Result<Vec<Block>, String> {
+        let mut blocks = vec![seed; keys.len()];
+        self.aes128_mmo(&mut blocks, keys)?;
+        Ok(blocks)
     }
 }
 
@@ -116,6 +141,38 @@ mod tests {
                 "bin {bin} holds {real} + {imag}i"
             );
         }
+        Ok(())
+    }
+
+    #[test]
+    fn aes_gives_the_vectors_of_fips_197() -> Result<(), String> {
+        // Appendices C.1 and B: a key, a block and its encryption.
+        let vectors: [[u128; 3]; 2] = [
+            [
+                0x000102030405060708090a0b0c0d0e0f,
+                0x00112233445566778899aabbccddeeff,
+                0x69c4e0d86a7b0430d8cdb78070b4c55a,
+            ],
+            [
+                0x2b7e151628aed2a6abf7158809cf4f3c,
+                0x3243f6a8885a308d313198a2e0370734,
+                0x3925841d02dc09fbdc118597196a0b32,
+            ],
+        ];
+        let keys = vectors.map(|[key, ..]| key.to_be_bytes());
+        let seeds = vectors.map(|[_, block, _]| block.to_be_bytes());
+        let wanted = vectors.map(|[_, block, cipher]| (block ^ cipher).to_be_bytes());
+        let device = Device::open("")?;
+
+        let mut blocks = seeds;
+        device.aes128_mmo(&mut blocks, &keys)?;
+        assert_eq!(blocks, wanted);
+        let mut copies = [seeds[0]; 3];
+        device.aes128_mmo(&mut copies, &keys[..1])?;
+        assert_eq!(copies, [wanted[0]; 3]);
+        assert_eq!(device.stretch(seeds[1], &keys)?[1], wanted[1]);
+        let refusal = device.aes128_mmo(&mut copies, &keys).unwrap_err();
+        assert!(refusal.contains("the key has 32 bytes"));
         Ok(())
     }
 

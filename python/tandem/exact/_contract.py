@@ -63,8 +63,9 @@ class Contract(NamedTuple):
     def params(self) -> abi.gpu_evidence_params:
         params = abi.gpu_evidence_params(**self._asdict() | {"rules": None})
         if self.rules is not None:
-            params.rules = (abi.gpu_evidence_rule * len(self.rules))(*self.rules)
-            params.rule_count = len(self.rules)
+            rules = [abi.gpu_evidence_rule(*rule) for rule in self.rules]
+            params.rules = (abi.gpu_evidence_rule * len(rules))(*rules)
+            params.rule_count = len(rules)
         return params
 
 

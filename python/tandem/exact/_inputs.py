@@ -29,4 +29,4 @@ def as_array(data: Any, name: str, dtype: DTypeLike | None = None) -> Either:
 
 
 def dense_on_host(array: Either) -> NDArray[Any]:
-    return np.require(np.asarray(array), requirements="CA")
+    return np.require(np.asarray(array), requirements=("C", "A"))
