@@ -63,6 +63,24 @@ def test_options_beside_the_model(seed):
     check_against_model(cells, **draw_options(np.random.default_rng(seed)))
 
 
+@both_ways
+@pytest.mark.parametrize(
+    ("field", "passes", "fails", "objection"),
+    [
+        ("min_length", 4, 5, exact.Objection.LENGTH),
+        ("max_length", 4, 3, exact.Objection.LENGTH),
+        ("min_trailing", 14, 15, exact.Objection.TRAILING),
+        ("guard", 25 * U, 25 * U + 1, exact.Objection.GUARD),
+    ],
+)
+def test_each_objection_at_its_limit(reference, field, passes, fails, objection):
+    cells = np.zeros((4, 64, 2), np.int32)
+    cells[2, 30:33, 0] = 25 * U
+    rules = [exact.Rule(exact.Witness.SHOCK, **{field: limit}) for limit in (fails, passes)]
+    verdicts = exact.evidence(cells, rules=rules, reference=reference).verdicts
+    assert verdicts.tolist() == [[2, objection]]
+
+
 @pytest.mark.parametrize("alpha", [U, U // 4])
 def test_drifts_on_their_limits(alpha):
     check_against_model(draw_cells(inputs.thresholds, 301, 70), alpha=alpha)
