@@ -15,7 +15,9 @@ NO_DRIVERS = {
 }
 
 
-@pytest.mark.parametrize("command", ["", "devices", "fft", "demo", "selftest", "bench", "cache"])
+@pytest.mark.parametrize(
+    "command", ["", "devices", "fft", "demo", "selftest", "bench", "cache", "replay"]
+)
 def test_help(tandem, command):
     assert tandem(*command.split(), "--help").stdout.startswith(f"Usage: tandem {command}".encode())
 

@@ -59,8 +59,8 @@ static gpu_status bring(op_call *call, const gpu_tensor *result, const gpu_tenso
     if (!source)
         return fill_by_place(call, result, NULL, "y = row_at == column_at ? UNITY : NOTHING;");
     /* A dry run's tensors may have no buffers. */
-    bool is_there = result == source || (result->buffer && result->buffer == source->buffer &&
-                                         result->offset == source->offset);
+    bool is_there = result == source ||
+                    (result->buffer && same_location(view_location(result), view_location(source)));
     return is_there ? GPU_OK : copy_tensor(call, result, source);
 }
 
