@@ -10,8 +10,9 @@ import functools
 import re
 import statistics
 import time
+import timeit
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import libcrypto
 import numpy as np
@@ -20,6 +21,8 @@ from numpy.typing import NDArray
 import tandem
 from tandem import exact
 
+Result = TypeVar("Result")
+
 U = 2**16
 TURNS = 9
 CELLS, BYTES = 2**24, 2**30
@@ -27,13 +30,14 @@ CHECKED_BLOCKS = 4096
 generator = np.random.default_rng(0)
 
 
-def seconds(call: Callable[[], object], turns: int = TURNS) -> float:
-    taken = []
-    for _ in range(turns):
-        start = time.perf_counter()
-        call()
-        taken.append(time.perf_counter() - start)
-    return statistics.median(taken)
+def once(call: Callable[[], Result]) -> tuple[Result, float]:
+    start = time.perf_counter()
+    return call(), time.perf_counter() - start
+
+
+def seconds(call: Callable[[], object]) -> float:
+    """Freeing the result is timed too."""
+    return statistics.median(timeit.repeat(call, repeat=TURNS, number=1))
 
 
 def waited(device: tandem.Device, call: Callable[[], object]) -> float:
@@ -59,7 +63,7 @@ def noise(count: int) -> NDArray[np.int32]:
 
 
 def saturating(count: int) -> NDArray[np.int32]:
-    """Each entity is one candidate."""
+    """Nearly every entity is one candidate."""
     return generator.integers(-(2**31), 2**31, (count, 2), np.int32)
 
 
@@ -86,8 +90,7 @@ def agree(what: str, is_same: bool) -> None:
 
 
 def time_pipeline(name: str, devices: list[tandem.Device], cells: Any, alpha: int) -> None:
-    wanted = exact.evidence(cells, alpha=alpha, reference=True)
-    reference = seconds(lambda: exact.evidence(cells, alpha=alpha, reference=True), 1)
+    wanted, reference = once(lambda: exact.evidence(cells, alpha=alpha, reference=True))
     line = f"{name:38}{len(wanted.candidates):11}{reference * 1e3:11.0f}"
     for device in devices:
         resident = device.asarray(cells)
@@ -129,9 +132,9 @@ def time_aes(name: str, devices: list[tandem.Device], data: Any, key: Any) -> No
 
 
 def time_digest(devices: list[tandem.Device], data: Any) -> None:
-    wanted = exact.digest(data, reference=True)
-    peer = data.size / seconds(lambda: exact.digest(data, reference=True), 1)
-    line = f"{'digest':20}{'C reference':14}{peer / 1e9:7.1f}"
+    wanted, reference = once(lambda: exact.digest(data, reference=True))
+    peer = data.size / reference
+    line = f"{'digest':20}{'C reference':14}{peer / 1e9:7.2f}"
     for device in devices:
         run = functools.partial(exact.digest, device.asarray(data))
         agree("digest", run() == wanted)

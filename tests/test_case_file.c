@@ -4,6 +4,7 @@
 
 #include "exact/evidence.h"
 
+#include <limits.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -35,7 +36,7 @@ static specimen new_specimen(int64_t entities, int64_t windows)
     made.path = path_in(made.folder, "case");
     made.evidence = by_reference(&params, made.cells);
     OK(gpu_case_save(made.path, made.evidence, made.cells));
-    const void *saved = own(OWNED_MEMORY, os_file_read(made.path, MIB, &made.size));
+    const void *saved = own(OWNED_MEMORY, os_file_read(made.path, GIB, &made.size));
     made.data = memcpy(new_memory(made.size + SPARE_BYTES), saved, made.size);
     for (size_t i = 0; i < COUNT_OF(stored_stages); i++)
         made.starts[i + 1] =
@@ -59,7 +60,7 @@ static gpu_status try_bytes(const specimen *of, const uint8_t *data, size_t size
         size_t size_again;
         OK(gpu_case_get_info(stored, &info));
         OK(gpu_case_save(of->path, evidence, info.cells));
-        const void *again = own(OWNED_MEMORY, os_file_read(of->path, MIB, &size_again));
+        const void *again = own(OWNED_MEMORY, os_file_read(of->path, GIB, &size_again));
         CHECK(size_again == size && memcmp(again, data, size) == 0, "a different case passed");
     }
     gpu_evidence_destroy(evidence);
@@ -93,9 +94,9 @@ static void every_altered_byte_is_blamed_on_its_stage(size_t row)
     assert_true(good.evidence->count > 0);
     for (size_t at = 0; at < good.size; at++) {
         uint8_t bit = (uint8_t)(1 << random_below(8));
-        int wanted = stage_at(&good, at), found = 0;
+        int wanted = stage_at(&good, at);
         good.data[at] ^= bit;
-        gpu_status status = try_bytes(&good, good.data, good.size, &found);
+        gpu_status status = try_bytes(&good, good.data, good.size, NULL);
         good.data[at] ^= bit;
         char words[24] = "H8";
         if (wanted <= GPU_EVIDENCE_STAGES)
@@ -105,8 +106,23 @@ static void every_altered_byte_is_blamed_on_its_stage(size_t row)
         if (wanted && status != GPU_ERR_INVALID)
             REFUSED(status, GPU_ERR_MISMATCH, words);
         CHECK(wanted <= 1 || status == GPU_ERR_MISMATCH, "byte %zu: %s", at, gpu_last_error());
-        CHECK(found == 0 || found == wanted, "byte %zu is blamed on stage %d", at, found);
     }
+}
+
+static void the_first_of_two_alterations_is_named(size_t row)
+{
+    specimen good = new_specimen(2, 30);
+    size_t seal_start = good.starts[COUNT_OF(stored_stages)];
+    good.data[seal_start - 1] ^= 1;
+    good.data[seal_start + STAGE_SIGN * GPU_DIGEST_BYTES] ^= 1;
+    REFUSED(try_bytes(&good, good.data, good.size, NULL), GPU_ERR_MISMATCH, "stage 4");
+}
+
+static void a_large_case_is_refused_without_a_replay(size_t row)
+{
+    specimen good = new_specimen(2, 70000);
+    good.data[good.starts[COUNT_OF(stored_stages)] + STAGE_SIGN * GPU_DIGEST_BYTES] ^= 1;
+    REFUSED(try_bytes(&good, good.data, good.size, NULL), GPU_ERR_MISMATCH, "H8");
 }
 
 static void mutate(const specimen *of, uint8_t *data, size_t *size)
@@ -162,7 +178,7 @@ static void mutate(const specimen *of, uint8_t *data, size_t *size)
     memcpy(data + at, &word, sizeof word);
 }
 
-/* Mends the stored stages' digests as a forger would, so that the mutation reaches the replay. */
+/* Mends the digests as a forger would, so that the mutation reaches the replay. */
 static void reseal(uint8_t *data, size_t size)
 {
     seal *digests = (seal *)(data + size - sizeof(seal));
@@ -175,6 +191,8 @@ static void reseal(uint8_t *data, size_t size)
             return;
         digest_bytes(sha256_fastest(), digests->stages[stored_stages[i]], data + at, length);
     }
+    if (!ONE_IN(4))
+        chain_digests(sha256_fastest(), digests, digests->chain);
 }
 
 static void survives_fuzzing(size_t row)
@@ -243,7 +261,7 @@ static void a_failed_save_keeps_the_old_file(size_t row)
             "not those that were measured");
     size_t size;
     int files = 0;
-    const void *kept = own(OWNED_MEMORY, os_file_read(old.path, MIB, &size));
+    const void *kept = own(OWNED_MEMORY, os_file_read(old.path, GIB, &size));
     os_list_files(old.folder, count_file, &files);
     assert_true(files == 1 && size == old.size && memcmp(kept, old.data, size) == 0);
 }
@@ -259,6 +277,19 @@ static void a_save_follows_a_link_and_keeps_the_mode(size_t row)
     struct stat now;
     assert_int_equal(stat(old.path, &now), 0);
     assert_true((now.st_mode & 0777) == 0640 && (size_t)now.st_size == later.size);
+}
+
+static void a_save_takes_any_name_but_a_dead_link(size_t row)
+{
+    specimen good = new_specimen(1, 1);
+    char longest[NAME_MAX + 1] = "";
+    memset(longest, 'n', NAME_MAX);
+    OK(gpu_case_save(path_in(good.folder, longest), good.evidence, good.cells));
+    const char *link = path_in(good.folder, "link");
+    assert_int_equal(symlink("nothing", link), 0);
+    gpu_status status = gpu_case_save(link, good.evidence, good.cells);
+    unlink(link);
+    REFUSED(status, GPU_ERR_IO, "leads to no file");
 }
 
 static void close_case(void *stored)
@@ -284,11 +315,14 @@ static void replays_on_a_device(size_t row)
 const test_case case_file_tests[] = {
     TEST(every_cut_and_addition_is_refused, 0, NO_DEVICE),
     TEST(every_altered_byte_is_blamed_on_its_stage, 0, NO_DEVICE),
+    TEST(the_first_of_two_alterations_is_named, 0, NO_DEVICE),
+    TEST(a_large_case_is_refused_without_a_replay, 0, NO_DEVICE),
     TEST(survives_fuzzing, 4, NO_DEVICE),
     TEST(survives_long_fuzzing, 250, NO_DEVICE | SLOW),
     TEST(refuses_what_is_no_case, 0, NO_DEVICE),
     TEST(a_failed_save_keeps_the_old_file, 0, NO_DEVICE),
     TEST(a_save_follows_a_link_and_keeps_the_mode, 0, NO_DEVICE),
+    TEST(a_save_takes_any_name_but_a_dead_link, 0, NO_DEVICE),
     TEST(replays_on_a_device, 0),
     {0},
 };

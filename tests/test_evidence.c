@@ -121,6 +121,35 @@ static void the_last_measurement_counts(size_t row)
     check_same_evidence(evidence, by_reference(&small, values));
 }
 
+/* Admitting on the wrong stream may give either measurement, or a refusal, but no mixture. */
+static void a_race_never_tears_the_evidence(size_t row)
+{
+    const gpu_evidence_params params = GPU_EVIDENCE_PARAMS(.entities = 1, .windows = 140001);
+    gpu_evidence_pipeline *pipeline = new_pipeline(&params);
+    gpu_stream *wrong = new_stream(NULL);
+    gpu_location cells[2];
+    const gpu_evidence *wanted[2];
+    for (int i = 0; i < 2; i++) {
+        const gpu_evidence_cell *values = random_cells(&params);
+        cells[i] = (gpu_location){new_buffer(size_of_cells(&params), values)};
+        wanted[i] = by_reference(&params, values);
+    }
+    for (uint64_t delay = 0; delay < 8; delay++) {
+        OK(gpu_evidence_measure(stream, pipeline, cells[0]));
+        OK(gpu_stream_wait(stream));
+        OK(gpu_evidence_measure(stream, pipeline, cells[1]));
+        OK(gpu_stream_flush(stream));
+        os_sleep_ns(delay * 40000);
+        gpu_evidence *got;
+        gpu_status status = gpu_evidence_admit(wrong, pipeline, &got);
+        assert_true(status == GPU_OK || status == GPU_ERR_STATE);
+        if (status == GPU_OK)
+            check_same_evidence(
+                own_evidence(got),
+                wanted[info_of_evidence(got).count == info_of_evidence(wanted[1]).count]);
+    }
+}
+
 static void refuses_bad_places(size_t row)
 {
     gpu_evidence_pipeline *pipeline = new_pipeline(&small);
@@ -156,7 +185,7 @@ static void refuses_bad_contracts(size_t row)
         {GPU_EVIDENCE_PARAMS(.entities = 1, .windows = 1, .alpha = 65537), "alpha is 65537"},
         {GPU_EVIDENCE_PARAMS(.entities = 1, .windows = 1, .rule_count = 1), "rules is NULL"},
         {GPU_EVIDENCE_PARAMS(.entities = 1, .windows = 1, .rules = &rule, .rule_count = SIZE_MAX),
-         "the most is 4096"},
+         "at most 4096"},
     };
     gpu_evidence_pipeline *pipeline;
     gpu_evidence *evidence;
@@ -174,6 +203,7 @@ const test_case evidence_tests[] = {
     TEST(agrees_with_the_reference, COUNT_OF(problems)),
     TEST(replays_from_pinned_memory, COUNT_OF(replayed)),
     TEST(the_last_measurement_counts, 0),
+    TEST(a_race_never_tears_the_evidence, 0),
     TEST(refuses_bad_places, 0),
     TEST(refuses_bad_contracts, 0),
     {0},

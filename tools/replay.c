@@ -18,8 +18,8 @@ static gpu_device *open_device(const char *selector)
     gpu_status status = gpu_device_open(selector, &device);
     if (status == GPU_ERR_UNAVAILABLE && !(named && *named))
         fprintf(stderr, "tandem: warning: replaying on the C reference: %s\n", gpu_last_error());
-    else
-        must(status);
+    else if (status != GPU_OK)
+        fail("%s; --device " REFERENCE " takes the C reference", gpu_last_error());
     return device;
 }
 

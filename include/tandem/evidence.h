@@ -85,8 +85,12 @@ typedef struct gpu_evidence_params {
 } gpu_evidence_params;
 #define GPU_EVIDENCE_PARAMS(...) GPU_SIZED(gpu_evidence_params, __VA_ARGS__)
 
-/* Compiles the kernels for a contract. The pipeline holds one measurement at a time, in up to 44
- * bytes of device memory a cell; a measurement also takes some 50 of scratch. */
+/* Compiles the kernels for a contract. The pipeline has device memory for the most candidates, one
+ * in two windows, and pins as much of the host's as it has needed. A measurement also takes up to
+ * 50 bytes of scratch a cell.
+ *
+ * It holds one measurement at a time. So keep its calls on one stream, or order them by events, as
+ * for a buffer that they all write. */
 GPU_API gpu_status gpu_evidence_pipeline_create(gpu_device *device,
                                                 const gpu_evidence_params *params,
                                                 gpu_evidence_pipeline **out);
@@ -101,7 +105,8 @@ GPU_API gpu_status gpu_evidence_measure(gpu_stream *stream, gpu_evidence_pipelin
 /* Waits for the stream that measured, or that launched the graph which did, and then judges the
  * candidates on the host. The result is host memory; release it with gpu_evidence_destroy().
  *
- * Errors: GPU_ERR_STATE while recording, or if no measurement has run since the last admission. */
+ * Errors: GPU_ERR_STATE while recording, if no measurement has run since the last admission, or if
+ * one is at work on another stream. */
 GPU_API gpu_status gpu_evidence_admit(gpu_stream *stream, gpu_evidence_pipeline *pipeline,
                                       gpu_evidence **out);
 
@@ -134,12 +139,11 @@ GPU_API const char *gpu_evidence_stage_name(int stage);
 GPU_API gpu_status gpu_case_save(const char *path, const gpu_evidence *evidence,
                                  const gpu_evidence_cell *cells);
 
-/* Reads a case's contract, cells and digests. It takes memory for the cells only once the whole
- * file has passed its checks. The stored verdicts are not handed out: a replay makes them anew.
+/* Reads a case's contract, cells and digests. It checks the whole file first, in constant memory.
+ * The stored verdicts are not handed out: a replay makes them anew.
  *
  * Errors: GPU_ERR_IO; GPU_ERR_INVALID for a file that is no case, or is cut or too long;
- * GPU_ERR_UNSUPPORTED for a later version; GPU_ERR_MISMATCH, naming the stage, if one that is
- * stored does not match its stored digest. */
+ * GPU_ERR_UNSUPPORTED for a later version; GPU_ERR_MISMATCH for one that was altered. */
 GPU_API gpu_status gpu_case_open(const char *path, gpu_case **out);
 
 GPU_API void gpu_case_close(gpu_case *stored);
@@ -157,8 +161,8 @@ GPU_API gpu_status gpu_case_get_info(const gpu_case *stored, gpu_case_info *info
 /* Runs the case again and waits, or runs the reference if `stream` is NULL. The evidence is given
  * only if it is the one stored. `out` and `stage` may be NULL.
  *
- * Errors: GPU_ERR_MISMATCH, with the first stage that differs in the message and in `*stage`. That
- * is GPU_EVIDENCE_STAGES + 1 if only the end of the chain does, and 0 with any other status. */
+ * Errors: GPU_ERR_MISMATCH, with the first stage that differs in the message and in `*stage`, which
+ * is otherwise 0. */
 GPU_API gpu_status gpu_case_replay(gpu_stream *stream, const gpu_case *stored, gpu_evidence **out,
                                    int *stage);
 

@@ -63,10 +63,10 @@ typedef struct os_bytes {
     size_t size;
 } os_bytes;
 
-/* Writes a sibling named `path` plus a suffix, then renames it: readers see all or nothing. */
+/* Writes a sibling whose name starts alike, then renames it: readers see all or nothing. */
 bool os_file_replace(const char *path, const os_bytes *parts, size_t count);
 /* The same for a user's file, which also outlasts a crash. A link is followed and an old file's
- * mode kept, and only a writable, regular file is replaced. Gives NULL, or why it failed. */
+ * permissions kept, and only a writable, regular file is replaced. Gives NULL, or why it failed. */
 const char *os_file_save(const char *path, const os_bytes *parts, size_t count);
 bool os_file_remove(const char *path);
 void os_file_touch(const char *path);

@@ -252,14 +252,31 @@ static bool within_file_size_limit(const os_bytes *parts, size_t count)
     return getrlimit(RLIMIT_FSIZE, &limit) != 0 || total <= limit.rlim_cur;
 }
 
-/* Gives 0 or an errno. Without a `model`, the file has the mode of a new one. */
+static const char *name_in(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* Only root may give a file away, and others only to a group of their own. Where a file system has
+ * no permissions, there are none to lose. */
+static void copy_permissions(int file, const struct stat *model)
+{
+    bool has_group = fchown(file, model->st_uid, model->st_gid) == 0 ||
+                     fchown(file, (uid_t)-1, model->st_gid) == 0;
+    fchmod(file, model->st_mode & (has_group ? 0777 : 0707));
+}
+
+/* Gives 0 or an errno. Without a `model`, the file has the permissions of a new one. */
 static int replace(const char *path, const os_bytes *parts, size_t count, const struct stat *model,
                    bool durable)
 {
     static atomic_uint attempts;
     char partial[PATH_MAX];
-    int length = snprintf(partial, sizeof partial, "%s.%ld-%u-%llu", path, (long)getpid(),
-                          atomic_fetch_add(&attempts, 1), (unsigned long long)os_now_ns());
+    int length =
+        snprintf(partial, sizeof partial, "%.*s%.*s.%ld-%u-%llu", (int)(name_in(path) - path), path,
+                 NAME_MAX / 2, name_in(path), (long)getpid(), atomic_fetch_add(&attempts, 1),
+                 (unsigned long long)os_now_ns());
     if (length < 0 || (size_t)length >= sizeof partial)
         return ENAMETOOLONG;
     if (!within_file_size_limit(parts, count))
@@ -267,7 +284,9 @@ static int replace(const char *path, const os_bytes *parts, size_t count, const 
     int file = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, model ? 0600 : 0666);
     if (file < 0)
         return errno;
-    bool written = !model || fchmod(file, model->st_mode & 0777) == 0;
+    if (model)
+        copy_permissions(file, model);
+    bool written = true;
     for (size_t i = 0; i < count && written; i++)
         written = write_all(file, parts[i].data, parts[i].size);
     int failure = written && (!durable || fsync(file) == 0) ? 0 : errno ? errno : EIO;
@@ -285,17 +304,34 @@ bool os_file_replace(const char *path, const os_bytes *parts, size_t count)
     return replace(path, parts, count, NULL, false) == 0;
 }
 
+/* Not every folder can be opened or synced, and the file is whole either way. */
+static void sync_folder_of(const char *path)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(name_in(path) - path), path);
+    int descriptor = open(folder, O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0)
+        fsync(descriptor);
+    os_descriptor_close(&descriptor);
+}
+
 const char *os_file_save(const char *path, const os_bytes *parts, size_t count)
 {
     struct stat old;
     char target[PATH_MAX];
     bool exists = stat(path, &old) == 0;
+    if (!exists && lstat(path, &old) == 0)
+        return "it is a link that leads to no file";
     if (exists && !S_ISREG(old.st_mode))
         return NOT_REGULAR;
     if (exists && (!realpath(path, target) || access(target, W_OK) != 0))
         return strerror(errno);
-    int failure = replace(exists ? target : path, parts, count, exists ? &old : NULL, true);
-    return failure ? strerror(failure) : NULL;
+    path = exists ? target : path;
+    int failure = replace(path, parts, count, exists ? &old : NULL, true);
+    if (failure)
+        return strerror(failure);
+    sync_folder_of(path);
+    return NULL;
 }
 
 bool os_file_remove(const char *path)

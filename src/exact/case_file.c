@@ -10,6 +10,10 @@
 #define SIGNATURE "GPUCASE1"
 #define SIGNATURE_BYTES (sizeof SIGNATURE - 1)
 #define PIECE_BYTES (64 * KIB)
+/* The reference runs so many in under a tenth of a second. */
+#define QUICK_CELLS (1 << 17)
+/* As a stage's number. */
+#define CHAIN (GPU_EVIDENCE_STAGES + 1)
 
 static const stage_id stored_stages[] = {STAGE_CONTRACT, STAGE_INPUT, STAGE_CANDIDATES,
                                          STAGE_VERDICTS};
@@ -129,9 +133,9 @@ static gpu_status read_layout(reader *from, contract *head, seal *digests)
     return GPU_OK;
 }
 
-static gpu_status check_stage(const reader *from, stage_id which, const seal *digests)
+static gpu_status digest_stage(const reader *from, stage_id which, uint8_t *digest)
 {
-    uint8_t piece[PIECE_BYTES], digest[GPU_DIGEST_BYTES];
+    uint8_t piece[PIECE_BYTES];
     digester state;
     digester_start(&state, sha256_fastest(), from->sizes[which]);
     for (uint64_t done = 0; done < from->sizes[which]; done += PIECE_BYTES) {
@@ -140,30 +144,57 @@ static gpu_status check_stage(const reader *from, stage_id which, const seal *di
         digester_add(&state, piece, size);
     }
     digester_finish(&state, digest);
-    if (memcmp(digest, digests->stages[which], sizeof digest) != 0)
-        return gpu_fail(GPU_ERR_MISMATCH,
-                        "it was altered: stage %d (%s) differs from its stored digest",
-                        NUMBER_AND_NAME(which));
     return GPU_OK;
 }
 
-static gpu_status read_case(reader *from, gpu_case *stored)
+/* The number of the first stored stage that does not have its digest, or CHAIN, or 0. */
+static gpu_status find_damage(const reader *from, const seal *stored, int *damaged)
 {
-    contract head;
-    GPU_TRY(read_layout(from, &head, &stored->digests));
-    for (size_t i = 0; i < COUNT_OF(stored_stages); i++)
-        GPU_TRY(check_stage(from, stored_stages[i], &stored->digests));
+    seal made = *stored;
+    *damaged = 0;
+    for (size_t i = 0; i < COUNT_OF(stored_stages) && !*damaged; i++) {
+        GPU_TRY(digest_stage(from, stored_stages[i], made.stages[stored_stages[i]]));
+        *damaged = first_difference(stored, &made);
+    }
+    chain_digests(sha256_fastest(), stored, made.chain);
+    if (!*damaged && memcmp(made.chain, stored->chain, GPU_DIGEST_BYTES) != 0)
+        *damaged = CHAIN;
+    return GPU_OK;
+}
 
+static gpu_status read_inputs(const reader *from, const contract *head, gpu_case *stored)
+{
     stored->terms = malloc(from->sizes[STAGE_CONTRACT]);
     stored->cells = malloc(from->sizes[STAGE_INPUT]);
     if (!stored->terms || !stored->cells)
         return fail_host_memory();
     /* The head is not read again, as the file may have changed since its lengths were checked. */
-    *stored->terms = head;
+    *stored->terms = *head;
     stored->params = contract_params(stored->terms);
-    GPU_TRY(read_at(from, from->starts[STAGE_CONTRACT] + sizeof head, stored->terms->rules,
-                    from->sizes[STAGE_CONTRACT] - sizeof head));
+    GPU_TRY(read_at(from, from->starts[STAGE_CONTRACT] + sizeof *head, stored->terms->rules,
+                    from->sizes[STAGE_CONTRACT] - sizeof *head));
     return read_at(from, from->starts[STAGE_INPUT], stored->cells, from->sizes[STAGE_INPUT]);
+}
+
+static gpu_status read_case(reader *from, gpu_case *stored)
+{
+    contract head;
+    int damaged, differing = 0;
+    GPU_TRY(read_layout(from, &head, &stored->digests));
+    GPU_TRY(find_damage(from, &stored->digests, &damaged));
+    if (!damaged)
+        return read_inputs(from, &head, stored);
+    /* Only a replay can blame a stage that is not stored. */
+    if (damaged > STAGE_INPUT + 1 && cell_count(&head) <= QUICK_CELLS &&
+        read_inputs(from, &head, stored) == GPU_OK)
+        gpu_case_replay(NULL, stored, NULL, &differing);
+    damaged = differing ? MIN(differing, damaged) : damaged;
+    if (damaged == CHAIN)
+        return gpu_fail(GPU_ERR_MISMATCH, "it was altered: its final digest (H8) differs from the "
+                                          "chain of its stages' digests");
+    return gpu_fail(GPU_ERR_MISMATCH,
+                    "it was altered: stage %d (%s) differs from its stored digest", damaged,
+                    gpu_evidence_stage_name(damaged));
 }
 
 gpu_status gpu_case_open(const char *path, gpu_case **out)

@@ -60,8 +60,8 @@ static gpu_status check(const gpu_evidence_params *params)
         return gpu_fail(GPU_ERR_INVALID, "alpha is %" PRId32 "; it must be from 1 to %d",
                         params->alpha, UNIT);
     if (params->rule_count > GPU_EVIDENCE_MAX_RULES)
-        return gpu_fail(GPU_ERR_INVALID, "there are %zu rules; the most is %d", params->rule_count,
-                        GPU_EVIDENCE_MAX_RULES);
+        return gpu_fail(GPU_ERR_INVALID, "there are %zu rules, and Tandem takes at most %d",
+                        params->rule_count, GPU_EVIDENCE_MAX_RULES);
     return GPU_OK;
 }
 

@@ -66,20 +66,33 @@ void evidence_judge(gpu_evidence *evidence, size_t first, size_t count)
         evidence->verdicts[i] = verdict_on(evidence->terms, &evidence->candidates[i]);
 }
 
+void chain_digests(sha256_engine *engine, const seal *digests, uint8_t chain[GPU_DIGEST_BYTES])
+{
+    memset(chain, 0, GPU_DIGEST_BYTES);
+    for (uint32_t number = 1; number <= GPU_EVIDENCE_STAGES; number++) {
+        sha256 link;
+        sha256_start(&link, engine);
+        sha256_add(&link, chain, GPU_DIGEST_BYTES);
+        sha256_add(&link, &number, sizeof number);
+        sha256_add(&link, digests->stages[number - 1], GPU_DIGEST_BYTES);
+        sha256_finish(&link, chain);
+    }
+}
+
+int first_difference(const seal *one, const seal *other)
+{
+    for (int i = 0; i < GPU_EVIDENCE_STAGES; i++)
+        if (memcmp(one->stages[i], other->stages[i], GPU_DIGEST_BYTES) != 0)
+            return i + 1;
+    return 0;
+}
+
 void evidence_seal(gpu_evidence *evidence, sha256_engine *engine)
 {
     seal *digests = &evidence->digests;
     digest_bytes(engine, digests->stages[STAGE_CONTRACT], evidence->terms,
                  stage_size(evidence->terms, STAGE_CONTRACT, 0));
-    memset(digests->chain, 0, sizeof digests->chain);
-    for (uint32_t number = 1; number <= GPU_EVIDENCE_STAGES; number++) {
-        sha256 link;
-        sha256_start(&link, engine);
-        sha256_add(&link, digests->chain, GPU_DIGEST_BYTES);
-        sha256_add(&link, &number, sizeof number);
-        sha256_add(&link, digests->stages[number - 1], GPU_DIGEST_BYTES);
-        sha256_finish(&link, digests->chain);
-    }
+    chain_digests(engine, digests, digests->chain);
 }
 
 gpu_status gpu_evidence_get_info(const gpu_evidence *evidence, gpu_evidence_info *info)

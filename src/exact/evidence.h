@@ -26,6 +26,11 @@ gpu_status evidence_create(const contract *terms, size_t count, gpu_evidence **o
 /* Gives these candidates their verdicts. Nothing else makes one. */
 void evidence_judge(gpu_evidence *evidence, size_t first, size_t count);
 
+void chain_digests(sha256_engine *engine, const seal *digests, uint8_t chain[GPU_DIGEST_BYTES]);
+
+/* The number of the first stage whose digests differ; 0 if none does. */
+int first_difference(const seal *one, const seal *other);
+
 /* Adds the contract's digest to those of the other stages, and chains them. */
 void evidence_seal(gpu_evidence *evidence, sha256_engine *engine);
 

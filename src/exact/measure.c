@@ -57,6 +57,10 @@ static gpu_status fill_cell_stages(op_call *call, const contract *terms, const g
 
 gpu_status measure_stages(op_call *call, const contract *terms, measurement places)
 {
+    gpu_location told = places.progress;
+    if (!call->rehearsing)
+        GPU_TRY(
+            gpu_buffer_fill(call->stream, told.buffer, told.offset, sizeof(progress), "\xff", 1));
     GPU_TRY(bring_cells(call, terms, &places.stages[STAGE_INPUT]));
     for (stage_id each = STAGE_RESIDUAL; each <= STAGE_CONSENSUS; each++)
         places.stages[each] = stage_scratch(call, terms, each);
@@ -70,5 +74,5 @@ gpu_status measure_stages(op_call *call, const contract *terms, measurement plac
     GPU_TRY(launch_counted_leaves(call, places.leaves[STAGE_CANDIDATES],
                                   places.stages[STAGE_CANDIDATES], sizeof(gpu_evidence_candidate),
                                   most_candidates(terms), count));
-    return copy_bytes(call, places.count, count, sizeof(uint32_t));
+    return copy_bytes(call, told, count, sizeof(uint32_t));
 }

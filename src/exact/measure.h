@@ -9,13 +9,20 @@
  */
 #define SPAN_CELLS 8
 
+/* A measurement first sets every bit of both words, and last of all writes the count. */
+typedef struct progress {
+    uint32_t count; /* Of the candidates. */
+    uint32_t has_begun;
+} progress;
+#define NOT_MEASURED UINT32_MAX
+
 /* Where each stage from the input to the candidates lies, and its leaves. */
 typedef struct measurement {
     gpu_location stages[GPU_EVIDENCE_STAGES], leaves[GPU_EVIDENCE_STAGES];
-    gpu_location count; /* Of the candidates. It is written last. */
+    gpu_location progress;
 } measurement;
 
-/* The caller places the input, the candidates, the leaves and the count. The rest is scratch. */
+/* The caller places the input, the candidates, the leaves and the progress. The rest is scratch. */
 gpu_status measure_stages(op_call *call, const contract *terms, measurement places);
 
 /* Each is a word for each cell. */

@@ -6,14 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What the count holds until a measurement ends, and again once that is admitted. */
-#define NOT_MEASURED UINT32_MAX
-
 struct gpu_evidence_pipeline {
     gpu_object object;
     contract *terms;
     gpu_buffer *candidates;
-    gpu_buffer *report; /* Pinned: the count, and then each stage's leaves. */
+    gpu_buffer *report; /* Pinned: the progress, and then each stage's leaves. */
     measurement places;
 
     os_mutex lock;          /* Of admission. It is taken after a stream's. */
@@ -36,11 +33,6 @@ static gpu_status create_pinned(gpu_device *device, size_t size, gpu_buffer **ou
     return gpu_buffer_create(device, &params, out);
 }
 
-static uint32_t *reported_count(const gpu_evidence_pipeline *pipeline)
-{
-    return pipeline->report->host;
-}
-
 static gpu_status allocate(gpu_evidence_pipeline *pipeline)
 {
     gpu_device *device = pipeline->object.device;
@@ -56,9 +48,9 @@ static gpu_status allocate(gpu_evidence_pipeline *pipeline)
         gpu_buffer_alloc(device, stage_size(terms, STAGE_CANDIDATES, most), &pipeline->candidates));
     for (stage_id each = STAGE_INPUT; each <= STAGE_CANDIDATES; each++)
         places->leaves[each].buffer = pipeline->report;
-    places->count.buffer = pipeline->report;
+    places->progress.buffer = pipeline->report;
     places->stages[STAGE_CANDIDATES].buffer = pipeline->candidates;
-    *reported_count(pipeline) = NOT_MEASURED;
+    *(progress *)pipeline->report->host = (progress){NOT_MEASURED};
     return GPU_OK;
 }
 
@@ -126,11 +118,16 @@ static gpu_status download(gpu_stream *stream, gpu_evidence_pipeline *pipeline, 
     return stream_finish(stream);
 }
 
+/* Work on another stream is the caller's mistake, but must not give evidence of two measurements.
+ */
 static gpu_status take_report(gpu_stream *stream, gpu_evidence_pipeline *pipeline,
                               gpu_evidence **out)
 {
     const contract *terms = pipeline->terms;
-    host_report report = {.count = *reported_count(pipeline)};
+    volatile progress *told = pipeline->report->host;
+    told->has_begun = false;
+    atomic_thread_fence(memory_order_seq_cst);
+    host_report report = {.count = told->count};
     if (report.count == NOT_MEASURED)
         return gpu_fail(GPU_ERR_STATE, "evidence_admit: no measurement has run since the last "
                                        "admission; measure, or launch the graph, on this stream");
@@ -144,7 +141,14 @@ static gpu_status take_report(gpu_stream *stream, gpu_evidence_pipeline *pipelin
     for (stage_id each = STAGE_INPUT; each <= STAGE_CANDIDATES; each++)
         report.leaves[each] = (char *)pipeline->report->host + pipeline->places.leaves[each].offset;
     GPU_TRY(admit_report(terms, &report, out));
-    *reported_count(pipeline) = NOT_MEASURED;
+    atomic_thread_fence(memory_order_seq_cst);
+    if (told->has_begun) {
+        gpu_evidence_destroy(*out);
+        *out = NULL;
+        return gpu_fail(GPU_ERR_STATE, "evidence_admit: another measurement began meanwhile; admit "
+                                       "on the stream that measures");
+    }
+    told->count = NOT_MEASURED;
     return GPU_OK;
 }
 

@@ -3,10 +3,14 @@
 import os
 import resource
 import struct
+import sys
 import time
 from pathlib import Path
 
 import pytest
+
+sys.path.append(str(Path(__file__).parents[1] / "python"))
+import evidence_model as model
 
 FIXTURE = Path(__file__).parents[1] / "cases/version1.case"
 DIGEST = "01c6485411d4e549e60f442a9b7908d2fd2f877d4bfb2965ab4f588b8bb71fdf"
@@ -52,17 +56,27 @@ def test_the_reference_stands_in_only_for_an_unnamed_device(tandem):
         (1000, "altered: stage 2 (input)"),
         (-SEAL - 200, "altered: stage 7 (candidates)"),
         (-SEAL - 1, "altered: stage 8 (verdicts)"),
-        (-SEAL + 3 * 32, "stage 4 (sign) is the first that differs"),
+        (-SEAL + 3 * 32, "altered: stage 4 (sign)"),
         (-1, "final digest (H8) differs"),
     ],
 )
-def test_an_altered_file(on_device, tmp_path, at, words):
+def test_an_altered_file(tandem, tmp_path, at, words):
     data = bytearray(FIXTURE.read_bytes())
     data[at] ^= 1
     (tmp_path / "case").write_bytes(data)
-    done = on_device("replay", tmp_path / "case", status=1)
+    done = tandem("replay", tmp_path / "case", status=1)
     assert words in done.stderr
     assert not done.stdout
+
+
+def test_a_consistent_file_that_differs(on_device, tmp_path):
+    data = FIXTURE.read_bytes()
+    digests = [data[-SEAL:][at : at + 32] for at in range(0, 8 * 32, 32)]
+    digests[4] = bytes(32)
+    (tmp_path / "case").write_bytes(b"".join([data[:-SEAL], *digests, model.chain(digests)]))
+    for where in [], ["--device", "cpu"]:
+        done = on_device("replay", tmp_path / "case", *where, status=1)
+        assert "stage 5 (witness) is the first that differs" in done.stderr
 
 
 def largest_case(file):

@@ -9,7 +9,7 @@ import pytest
 import torch
 from runner import DryStream, Trial, to_torch
 from sampling import is_drawn, on_software
-from table import EXACT, FP, TYPES
+from table import EXACT, FP, TYPES, Tensor
 from test_tables import ROWS
 
 import tandem
@@ -36,9 +36,20 @@ EVERYWHERE, NOWHERE = ops_under("The same everywhere"), ops_under("Not the same"
 class Recording(Trial):
     """Keeps each result by its name, in place of comparing it with the oracle's."""
 
-    def __init__(self, *arguments, noise=None, **options):
+    def __init__(self, *arguments, noise=None, of_zeros=False, **options):
         super().__init__(*arguments, **options)
-        self.noise, self.results = noise, {}
+        self.noise, self.of_zeros, self.results = noise, of_zeros, {}
+
+    def _both(self, argument):
+        """Zeros of either sign in the first argument tie, and so show the order of a fold."""
+        if self.of_zeros and isinstance(argument, Tensor) and argument.type is None:
+            self.of_zeros, make = False, argument.make
+
+            def zeros(generator, type):
+                return generator.choice([0.0, -0.0], np.shape(make(generator, type)))
+
+            argument = Tensor(zeros, fixed=argument.fixed)
+        return super()._both(argument)
 
     def _compare(self, got, wanted, type, tolerance, what):
         self.results[what] = self.arena.read(got)
@@ -148,11 +159,14 @@ def has_a_promise(row, type):
 @pytest.mark.parametrize(("row", "case", "type"), list(variations(12, has_a_promise)))
 def test_between_devices(device, other, row, case, type):
     need_type(device, type)
-    ours = Recording(device, row, case, type).run().results
-    theirs = Recording(other, row, case, type, "strided").run().results
-    for what, values in ours.items():
-        if is_the_same_everywhere(row, type, what):
-            assert np.array_equal(*map(bits_but_for_nan, (values, theirs[what]))), what
+    for of_zeros in {False, type in FP and row.op not in ("reduce_max", "reduce_min")}:
+        ours, theirs = (
+            Recording(on, row, case, type, layout, of_zeros=of_zeros).run().results
+            for on, layout in ((device, "dense"), (other, "strided"))
+        )
+        for what, values in ours.items():
+            if is_the_same_everywhere(row, type, what):
+                assert np.array_equal(*map(bits_but_for_nan, (values, theirs[what]))), what
 
 
 def test_the_page_names_real_ops():

@@ -254,6 +254,7 @@ def test_files_that_cannot_be_used(tmp_path):
         ({"alpha": 0.125}, TypeError, "alpha must be an integer"),
         ({"level_baseline": 2**31}, ValueError, "level_baseline is 2147483648"),
         ({"rules": [exact.Rule(1, min_length=-1)]}, ValueError, "min_length is -1"),
+        ({"rules": exact.Rule(1)}, TypeError, "each of rules must be a Rule"),
         ({"rules": [(0,)] * 4097}, ValueError, "4097 rules"),
     ],
 )

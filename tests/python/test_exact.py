@@ -63,6 +63,13 @@ def test_a_digest_is_of_the_bytes_in_row_major_order(device, reference, dtype):
             assert exact.digest(view(source), reference=reference) == wanted
 
 
+@both_ways
+def test_a_digest_of_records_has_their_padding(reference):
+    rows = random_bytes(64).reshape(8, 8)
+    records = rows.view(np.dtype([("a", "u1"), ("b", "u4")], align=True))
+    assert exact.digest(records[::2], reference=reference) == model.digest(rows[::2].tobytes())
+
+
 def test_digest_refusals(device):
     assert exact.digest(b"abc") == exact.digest(bytearray(b"abc")) == model.digest(b"abc")
     for data in "abc", None, [object()]:

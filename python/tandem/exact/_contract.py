@@ -5,6 +5,8 @@ import operator
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from .. import _abi as abi
 
 DEFAULT_ALPHA = abi.GPU_EVIDENCE_UNIT // 8
@@ -37,7 +39,7 @@ Rules = Iterable[Iterable[int]]
 def _word(value: int, name: str, allowed: range) -> int:
     """ctypes would silently wrap it."""
     try:
-        number = operator.index(value)
+        number = int(value) if isinstance(value, np.bool_) else operator.index(value)
     except TypeError:
         raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
     if number not in allowed:
@@ -46,7 +48,10 @@ def _word(value: int, name: str, allowed: range) -> int:
 
 
 def _checked_rule(words: Iterable[int]) -> Rule:
-    named = Rule(*words)._asdict().items()
+    try:
+        named = Rule(*words)._asdict().items()
+    except TypeError:
+        raise TypeError(f"each of rules must be a Rule, or its six words, not {words!r}") from None
     return Rule(
         *(_word(word, name, _SIGNED if name == "guard" else _UNSIGNED) for name, word in named)
     )

@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,6 +64,9 @@ class Evidence:
     def __repr__(self) -> str:
         counts = f"{len(self.candidates)} candidates, {len(self.admitted)} admitted"
         return f"<tandem.exact.Evidence of {counts}, {self.digest.hex()}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("evidence cannot be pickled or copied; save() it, and replay() the file")
 
     @property
     def admitted(self) -> NDArray[np.int32]:

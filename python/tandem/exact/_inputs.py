@@ -29,4 +29,7 @@ def as_array(data: Any, name: str, dtype: DTypeLike | None = None) -> Either:
 
 
 def dense_on_host(array: Either) -> NDArray[Any]:
-    return np.require(np.asarray(array), requirements=("C", "A"))
+    host = np.asarray(array)
+    # A copy of records would leave out their padding.
+    whole = host.view(f"V{host.itemsize}") if host.dtype.names else host
+    return np.require(whole, requirements=("C", "A"))

@@ -14,9 +14,6 @@ from ._contract import DEFAULT_ALPHA, Contract, Rules, make_contract
 from ._evidence import Evidence, Path, cells_pointer, encode_path, view_words
 from ._inputs import as_array
 
-# The most that a pipeline holds for a cell: a candidate on the device, and one on the host.
-CELL_BYTES = 2 * ctypes.sizeof(abi.gpu_evidence_candidate)
-
 
 class _Compiled:
     """A C pipeline. A device's cache may hold it, so it does not refer to the device."""
@@ -25,7 +22,8 @@ class _Compiled:
         arguments = device._handle.value, contract.params()
         handle = device._with_room(lambda: create(lib.gpu_evidence_pipeline_create, *arguments))
         self.handle = Handle(handle, lib.gpu_evidence_pipeline_destroy)
-        self.table_bytes = CELL_BYTES * contract.entities * contract.windows
+        most_candidates = contract.entities * ((contract.windows + 1) // 2)
+        self.table_bytes = most_candidates * ctypes.sizeof(abi.gpu_evidence_candidate)
         self.taken = threading.Lock()
 
     # Both claim the cells as if to write, which keeps streams in order on the pipeline too.
