@@ -6,6 +6,7 @@ import multiprocessing
 import numpy as np
 import pytest
 import scipy.fft
+from evidence_inputs import VECTOR_DIGEST, vector_cells
 from support import assert_close, long_count, stepper
 
 import tandem
@@ -83,6 +84,28 @@ def vulkan(cuda):
         return cuda.twin()
     except RuntimeError:
         pytest.skip("needs a twin")
+
+
+def test_exact_calls_follow_the_owners_work(other, their_stream):
+    host = vector_cells()
+    flat = host.reshape(-1).view(np.uint8)
+    source, cells = other.upload(host), other.upload(np.zeros_like(host))
+    data, key = other.upload(flat), other.upload(flat[::-1].copy())
+    tandem.exact.evidence(cells)
+    other.synchronize()
+    for call, wanted in (
+        (lambda: tandem.exact.evidence(cells).digest, VECTOR_DIGEST),
+        (lambda: tandem.exact.digest(cells), tandem.exact.digest(host, reference=True)),
+    ):
+        cells[...] = 0
+        other.delay()
+        cells[...] = source
+        assert call() == wanted
+    assert tandem.exact.aes128_mmo(data, key, out=data) is data
+    key[...] = 0
+    assert np.array_equal(
+        other.download(data), tandem.exact.aes128_mmo(flat, flat[::-1], reference=True)
+    )
 
 
 def test_types_and_strides_both_ways(cuda, other, random):
