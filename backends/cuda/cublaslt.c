@@ -9,6 +9,9 @@
 #define WORKSPACE_ALIGNMENT 256
 /* What NVIDIA advises for Hopper. */
 #define MOST_WORKSPACE (32 * MIB)
+/* Offered it, cuBLAS takes megabytes even for a tiny product, whose scratch is to be linear. */
+#define LEAST_WORKSPACE (512 * KIB)
+#define WORKSPACE_SHARE 16
 
 _Static_assert(sizeof(cublasLtMatmulAlgo_t) <= sizeof(((vendor_choice *)0)->algorithm),
                "a choice must hold an algorithm");
@@ -172,6 +175,14 @@ static gpu_status start(cuda_device *device)
     return started ? GPU_OK : gpu_fail(GPU_ERR_UNAVAILABLE, "%s", device->blas_lt_failure);
 }
 
+static uint64_t offered_workspace(const gemm_problem *problem)
+{
+    double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k;
+    double size =
+        (double)problem->batch * (m * k + n * k + m * n) * values_of[problem->stored].bits / 8;
+    return (uint64_t)MIN(WORKSPACE_SHARE * size + LEAST_WORKSPACE, (double)MOST_WORKSPACE);
+}
+
 static gpu_status find_algorithm(cuda_device *device, const gemm_problem *problem, bool as_tf32,
                                  size_t most_workspace, description *made, vendor_choice *choice)
 {
@@ -179,7 +190,7 @@ static gpu_status find_algorithm(cuda_device *device, const gemm_problem *proble
     GPU_TRY(lt_status(cuda.cublasLtMatmulPreferenceCreate(&made->preference)));
     uint64_t room = most_workspace - MIN(most_workspace, WORKSPACE_ALIGNMENT);
     SET(MatmulPreference, made->preference, MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t,
-        MIN(room, MOST_WORKSPACE));
+        MIN(room, offered_workspace(problem)));
     /* The other ways of adding parts round them to the result's type. */
     SET(MatmulPreference, made->preference, MATMUL_PREF_REDUCTION_SCHEME_MASK, uint32_t,
         CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);

@@ -112,7 +112,8 @@ def rehearse(device, function, arguments):
     tensors = [each for each in arguments if isinstance(each, abi.gpu_tensor)]
     bare = [changed(each, buffer=None) if each in tensors else each for each in arguments]
     function(dry.handle.value, *bare)
-    assert dry.scratch_needed() <= MOST_SCRATCH * sum(map(tensor_bytes, tensors)) + SPARE_SCRATCH
+    needed, size = dry.scratch_needed(), sum(map(tensor_bytes, tensors))
+    assert needed <= MOST_SCRATCH * size + SPARE_SCRATCH, f"{needed} bytes of scratch for {size}"
 
 
 def replay_as_graph(device, function, stream, arguments):

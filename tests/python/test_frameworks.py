@@ -89,23 +89,22 @@ def vulkan(cuda):
 def test_exact_calls_follow_the_owners_work(other, their_stream):
     host = vector_cells()
     flat = host.reshape(-1).view(np.uint8)
-    source, cells = other.upload(host), other.upload(np.zeros_like(host))
-    data, key = other.upload(flat), other.upload(flat[::-1].copy())
-    tandem.exact.evidence(cells)
-    other.synchronize()
-    for call, wanted in (
-        (lambda: tandem.exact.evidence(cells).digest, VECTOR_DIGEST),
-        (lambda: tandem.exact.digest(cells), tandem.exact.digest(host, reference=True)),
-    ):
-        cells[...] = 0
-        other.delay()
-        cells[...] = source
-        assert call() == wanted
-    assert tandem.exact.aes128_mmo(data, key, out=data) is data
-    key[...] = 0
-    assert np.array_equal(
-        other.download(data), tandem.exact.aes128_mmo(flat, flat[::-1], reference=True)
-    )
+    calls = [
+        (lambda cells: tandem.exact.evidence(cells).digest, VECTOR_DIGEST),
+        (tandem.exact.digest, tandem.exact.digest(host, reference=True)),
+    ]
+    with other.within(their_stream):
+        source, cells = other.upload(host), other.upload(host)
+        for call, wanted in calls * 2:
+            cells[...] = 0
+            other.delay()
+            cells[...] = source
+            assert call(cells) == wanted
+        data, key = other.upload(flat), other.upload(flat[::-1].copy())
+        assert tandem.exact.aes128_mmo(data, key, out=data) is data
+        key[...] = 0
+        got = other.download(data)
+    assert np.array_equal(got, tandem.exact.aes128_mmo(flat, flat[::-1], reference=True))
 
 
 def test_types_and_strides_both_ways(cuda, other, random):
