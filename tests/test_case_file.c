@@ -48,6 +48,8 @@ static specimen new_specimen(int64_t entities, int64_t windows)
 /* On the reference. A replay that passes must make the very bytes that it read. */
 static gpu_status try_bytes(const specimen *of, const uint8_t *data, size_t size, int *stage)
 {
+    /* Replacing a file would wait for the disk. */
+    os_file_remove(of->path);
     CHECK(os_file_replace(of->path, &(os_bytes){data, size}, 1), "cannot write %s", of->path);
     gpu_case *stored;
     gpu_evidence *evidence = NULL;
@@ -209,6 +211,8 @@ static void survives_fuzzing(size_t row)
             mutate(&good, data, &size);
         if (!ONE_IN(4))
             reseal(data, size);
+        if (size == good.size && memcmp(data, good.data, size) == 0)
+            continue;
         int stage = 0;
         gpu_status status = try_bytes(&good, data, size, &stage);
         CHECK(status == GPU_OK || status == GPU_ERR_INVALID || status == GPU_ERR_MISMATCH ||

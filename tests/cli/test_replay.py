@@ -123,5 +123,6 @@ def test_refusals_take_little_time_and_memory(tandem, tmp_path, write, words):
     done = tandem(
         "replay", tmp_path / "case", status=1, preexec_fn=None if is_sanitized else limit_memory
     )
-    assert words in done.stderr
     assert time.monotonic() - start < 10
+    (tmp_path / "case").unlink()
+    assert words in done.stderr
