@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import secrets
 import threading
 
@@ -11,16 +10,14 @@ import numpy as np
 from . import _abi as abi
 from ._array import Array
 from ._device import Device
+from ._layout import as_integer
 
 # One for all generators, so that they can be copied and pickled.
 _lock = threading.Lock()
 
 
 def _as_word(value: int, name: str) -> int:
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
+    number = as_integer(value, name)
     if not -(2**63) <= number < 2**64:
         raise ValueError(f"{name} is {number}, which does not fit 64 bits")
     return number % 2**64

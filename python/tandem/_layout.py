@@ -14,6 +14,13 @@ Shape = tuple[int, ...]
 ShapeLike = SupportsIndex | Iterable[SupportsIndex]
 
 
+def as_integer(value: SupportsIndex, name: str) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
+
+
 def as_integers(given: ShapeLike) -> Shape:
     try:
         return (operator.index(given),)  # type: ignore[arg-type]

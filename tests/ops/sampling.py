@@ -3,16 +3,11 @@
 import zlib
 
 import pytest
-
-import tandem
+from support import on_software
 
 
 def is_drawn(name, one_in, seed=""):
     return zlib.crc32(f"{seed} {name}".encode()) % int(one_in) == 0
-
-
-def on_software():
-    return tandem.current_device().info.kind == "software"
 
 
 def sampled(variations, one_in):

@@ -8,7 +8,8 @@ import pytest
 from gemm_kinds import PROVIDERS, preference
 from rows_attention import FLASH, SDPA, heads
 from runner import DryStream, Trial
-from sampling import on_software, sampled
+from sampling import sampled
+from support import on_software
 from table import FP, TYPES, Case, Tensor, normal
 
 from tandem import _abi as abi

@@ -9,7 +9,8 @@ import pytest
 import torch
 from gemm_kinds import ACTIVATIONS, KINDS, PROVIDERS, assert_within, bounds, preference, serves
 from guarded import Arena
-from sampling import on_software, sampled
+from sampling import sampled
+from support import on_software
 
 import tandem
 from tandem import ops

@@ -11,7 +11,8 @@ import torch
 from gguf_blocks import FORMATS, as_q8_1, decoded, random_blocks, random_bytes
 from guarded import POISON, Arena
 from runner import assert_matches, to_numpy, to_torch
-from sampling import on_software, sampled
+from sampling import sampled
+from support import on_software
 from table import EXACT, TYPES, near
 
 from tandem import ops

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from rows_linalg import TALL, conditioned_values
-from sampling import on_software
 from scipy.linalg import get_lapack_funcs
+from support import on_software
 
 import tandem
 from tandem import ops

@@ -14,7 +14,8 @@ from gguf_blocks import FORMATS, decoded, random_blocks
 from guarded import Arena
 from rows_moe import ROWS, mixture
 from runner import Trial, assert_matches, to_numpy, to_torch
-from sampling import on_software, sampled
+from sampling import sampled
+from support import on_software
 from table import TYPES, near
 
 import tandem

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import torch
 from runner import DryStream, Trial, to_torch
-from sampling import is_drawn, on_software
+from sampling import is_drawn
+from support import on_software
 from table import EXACT, FP, TYPES, Tensor
 from test_tables import ROWS
 

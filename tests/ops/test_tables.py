@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from guarded import LAYOUTS
 from runner import DryStream, Trial, changed, tensor_bytes
-from sampling import is_drawn, on_software
+from sampling import is_drawn
+from support import on_software
 
 import tandem
 from tandem import _abi as abi

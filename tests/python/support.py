@@ -11,6 +11,9 @@ import pytest
 
 import tandem
 
+# For the calls of tandem.exact.
+both_ways = pytest.mark.parametrize("reference", [False, True], ids=["device", "reference"])
+
 STEP = """
 void main()
 {
@@ -29,6 +32,10 @@ def open_or_skip_all():
             return tandem.Device()
     except RuntimeError as error:
         pytest.exit(f"needs a device: {error}", returncode=77)
+
+
+def on_software():
+    return tandem.current_device().info.kind == "software"
 
 
 def configure_suite(config):

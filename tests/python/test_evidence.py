@@ -10,12 +10,12 @@ import evidence_model as model
 import numpy as np
 import pytest
 from evidence_inputs import KINDS, VECTOR_DIGEST, U, draw_cells, draw_options, vector_cells
+from support import both_ways
 
 import tandem
 from tandem import exact
 
 FIXTURE = Path(__file__).parents[1] / "cases/version1.case"
-both_ways = pytest.mark.parametrize("reference", [False, True], ids=["device", "reference"])
 
 
 def check_against_model(cells, **options):

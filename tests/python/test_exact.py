@@ -6,14 +6,13 @@ from pathlib import Path
 import evidence_model as model
 import numpy as np
 import pytest
+from support import both_ways
 
 import tandem
 from tandem import exact
 
 sys.path.append(str(Path(__file__).parents[2] / "bench"))
 import libcrypto
-
-both_ways = pytest.mark.parametrize("reference", [False, True], ids=["device", "reference"])
 
 
 def random_bytes(size, seed=0):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import run_python
+from support import on_software, run_python
 
 import tandem
 from tandem import exact, fft
@@ -37,11 +37,10 @@ def digests_of(name):
 
 
 def problems():
-    on_software = tandem.current_device().info.kind == "software"
     for engine in "native", "vendor":
         for name in CALLS:
             if engine == "native" or name not in ONLY_NATIVE:
-                is_slow = on_software and name != "short"
+                is_slow = on_software() and name != "short"
                 yield pytest.param(engine, name, marks=pytest.mark.slow if is_slow else ())
 
 

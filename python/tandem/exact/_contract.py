@@ -1,13 +1,13 @@
 """What a run of the evidence pipeline depends on, besides its cells."""
 
 import enum
-import operator
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import _abi as abi
+from .._layout import as_integer
 
 DEFAULT_ALPHA = abi.GPU_EVIDENCE_UNIT // 8
 _SIGNED, _UNSIGNED = range(-(2**31), 2**31), range(2**32)
@@ -38,10 +38,7 @@ Rules = Iterable[Iterable[int]]
 
 def _word(value: int, name: str, allowed: range) -> int:
     """ctypes would silently wrap it."""
-    try:
-        number = int(value) if isinstance(value, np.bool_) else operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
+    number = int(value) if isinstance(value, np.bool_) else as_integer(value, name)
     if number not in allowed:
         raise ValueError(f"{name} is {number}; it must be from {allowed[0]} to {allowed[-1]}")
     return number

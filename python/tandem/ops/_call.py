@@ -1,7 +1,6 @@
 """Making results, and calling the C library's ops."""
 
 import ctypes
-import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, SupportsIndex, TypeVar
 
@@ -12,7 +11,7 @@ from .. import _abi as abi
 from .._array import Array, check_out, new_array
 from .._device import Device
 from .._dtypes import DType, as_dtype, part_of
-from .._layout import Layout, ShapeLike, as_integers
+from .._layout import Layout, ShapeLike, as_integer, as_integers
 from .._library import lib
 
 Value = TypeVar("Value")
@@ -103,10 +102,7 @@ def run(
 
 def integer(value: SupportsIndex, name: str, bits: int = 32) -> int:
     """For a signed C argument, which ctypes would silently wrap."""
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
+    number = as_integer(value, name)
     if not -(2 ** (bits - 1)) <= number < 2 ** (bits - 1):
         raise ValueError(f"{name} is {number}, which is out of range")
     return number
