@@ -9,6 +9,7 @@ project(tandem VERSION ${version} LANGUAGES C CXX
 option(TANDEM_VULKAN "Build the Vulkan backend" ON)
 option(TANDEM_VKFFT "Build the Vulkan backend's vkfft engine, if VkFFT is found" ON)
 set(TANDEM_CUDA AUTO CACHE STRING "Build the CUDA backend: ON, OFF, or AUTO if its headers are found")
+set(TANDEM_MPI AUTO CACHE STRING "Build libtandem_mpi: ON, OFF, or AUTO if MPI is found")
 option(TANDEM_FETCH "Fetch Vulkan dependencies that the system has too old into .deps" ON)
 option(TANDEM_TOOLS "Build the CLI and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TANDEM_STATIC "Build the static library too, which needs GNU-style binutils" ${LINUX})
@@ -51,6 +52,7 @@ include(cmake/embed.cmake)
 
 # The tests link these objects, so as to reach what the shared library hides.
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/*/*/*.c backends/share/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/mpi/[^/]*$")
 add_library(tandem_objects OBJECT ${sources} backends/backends.c backends/left_out.c)
 set_source_files_properties(backends/left_out.c PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
 target_include_directories(tandem_objects PUBLIC include src backends)
@@ -85,6 +87,7 @@ endif()
 if(TANDEM_STATIC)
     include(cmake/static.cmake)
 endif()
+include(cmake/mpi.cmake)
 
 if(TANDEM_PYTHON)
     add_subdirectory(python)

@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS tandem EXPORT tandem)
-install(DIRECTORY include/tandem TYPE INCLUDE)
+install(DIRECTORY include/tandem TYPE INCLUDE PATTERN mpi.h EXCLUDE)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/licenses TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 if(TARGET tandem_cli)
@@ -31,11 +31,25 @@ foreach(name IN ITEMS tandem tandem-libdir)
 endforeach()
 
 set(folder ${CMAKE_INSTALL_LIBDIR}/cmake/tandem)
-install(EXPORT tandem NAMESPACE tandem:: FILE tandemConfig.cmake DESTINATION ${folder})
+install(EXPORT tandem NAMESPACE tandem:: FILE tandemTargets.cmake DESTINATION ${folder})
+install(FILES cmake/tandemConfig.cmake DESTINATION ${folder})
 write_basic_package_version_file(tandemConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/tandemConfigVersion.cmake DESTINATION ${folder})
 
+if(TARGET tandem_mpi)
+    set_target_properties(tandem_mpi PROPERTIES INSTALL_RPATH $ORIGIN)
+    configure_file(cmake/tandem-mpi.pc.in tandem-mpi.pc @ONLY)
+    install(TARGETS tandem_mpi EXPORT tandem_mpi COMPONENT mpi)
+    install(FILES include/tandem/mpi.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tandem COMPONENT mpi)
+    install(FILES ${PROJECT_BINARY_DIR}/tandem-mpi.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
+            COMPONENT mpi)
+    install(EXPORT tandem_mpi NAMESPACE tandem:: FILE tandemMpiTargets.cmake DESTINATION ${folder}
+            COMPONENT mpi)
+endif()
+
 if(PROJECT_IS_TOP_LEVEL)
+    # libtandem_mpi suits only the MPI that it was built with, so the packages leave it out.
+    set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} tandem Unspecified /)
     set(CPACK_GENERATOR TGZ DEB)
     set(CPACK_STRIP_FILES ON)
     set(CPACK_PACKAGE_CONTACT "The Tandem project")

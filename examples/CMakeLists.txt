@@ -11,3 +11,8 @@ if(TANDEM_VULKAN)
     add_executable(example-frames frames/frames.c frames/renderer.c)
     target_link_libraries(example-frames PRIVATE tandem::tandem tandem_volk m)
 endif()
+
+if(TARGET tandem::mpi)
+    add_executable(example-poisson poisson.c)
+    target_link_libraries(example-poisson PRIVATE tandem::mpi m)
+endif()

@@ -183,6 +183,10 @@ if(TANDEM_PYTHON)
     include(ops/tests.cmake)
 endif()
 
+if(TARGET tandem_mpi)
+    include(mpi/tests.cmake)
+endif()
+
 if(TANDEM_INSTALL AND TANDEM_STATIC)
     set(tests ${CMAKE_CURRENT_SOURCE_DIR}/packaging)
     set(on ENVIRONMENT TANDEM_BUILD=${PROJECT_BINARY_DIR})

@@ -89,6 +89,18 @@ static void a_context_of_ones_own(size_t row)
 }
 
 /* The rows are a stream of the caller's, the legacy default stream, and Tandem's own. */
+static void the_context_is_pushed_and_popped(size_t row)
+{
+    CUcontext ours = context_of_device(), current;
+    OK(gpu_cuda_push_context(device));
+    CU(cuCtxGetCurrent(&current));
+    assert_ptr_equal(current, ours);
+    OK(gpu_cuda_pop_context(device));
+    CU(cuCtxGetCurrent(&current));
+    assert_null(current);
+    REFUSED(gpu_cuda_pop_context(device), GPU_ERR_STATE, "not current");
+}
+
 static void one_order_with_the_callers_work(size_t row)
 {
     enter(context_of_device());
@@ -198,6 +210,8 @@ static void wrapped_memory_that_overlaps(size_t row)
     gpu_buffer *low = wrap_pointer(whole->address, 2048);
     gpu_buffer *high = wrap_pointer(whole->address + 1024, 3072);
     REFUSED(gpu_buffer_copy(stream, low, 0, high, 0, 2048), GPU_ERR_INVALID, "overlap");
+    assert_true(gpu_ranges_overlap((gpu_location){low}, 1025, (gpu_location){high}, 1));
+    assert_false(gpu_ranges_overlap((gpu_location){low}, 1024, (gpu_location){high}, 1));
     OK(gpu_buffer_fill(stream, low, 0, 1024, &(uint32_t){8}, 4));
     for (size_t offset = 0; offset < 3072; offset += 1024)
         OK(gpu_buffer_copy(stream, high, offset, low, 0, 1024));
@@ -234,21 +248,18 @@ static void handles_of_another_backend(size_t row)
 {
     skip_unless(!backend_is("cuda"), "another backend");
     REFUSED(gpu_cuda_get_context(device, &(CUcontext){0}), GPU_ERR_INVALID, "cuda device");
+    REFUSED(gpu_cuda_push_context(device), GPU_ERR_INVALID, "cuda device");
     REFUSED(gpu_cuda_get_stream(stream, &(CUstream){0}), GPU_ERR_INVALID, "cuda stream");
     REFUSED(gpu_cuda_get_pointer(new_zeros(4), &(uint64_t){0}), GPU_ERR_INVALID, "cuda buffer");
     REFUSED(gpu_cuda_get_event(new_event(false), &(CUevent){0}), GPU_ERR_INVALID, "cuda event");
 }
 
 const test_case adopt_cuda_tests[] = {
-    TEST(a_context_of_ones_own, 0),
-    TEST(one_order_with_the_callers_work, 3),
-    TEST(events_both_ways, 0),
-    TEST(order_without_keeping_a_stream, 0),
-    TEST(the_callers_capture_is_refused, 0),
-    TEST(wrapped_memory_that_overlaps, 0),
-    TEST(refusals, 0),
-    TEST(handles_of_another_backend, 0),
-    {0},
+    TEST(a_context_of_ones_own, 0),           TEST(the_context_is_pushed_and_popped, 0),
+    TEST(one_order_with_the_callers_work, 3), TEST(events_both_ways, 0),
+    TEST(order_without_keeping_a_stream, 0),  TEST(the_callers_capture_is_refused, 0),
+    TEST(wrapped_memory_that_overlaps, 0),    TEST(refusals, 0),
+    TEST(handles_of_another_backend, 0),      {0},
 };
 #else
 LEFT_OUT(adopt_cuda, "CUDA", 0)

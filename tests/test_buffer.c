@@ -130,6 +130,24 @@ static void refusals(size_t row)
     }
 }
 
+static void overlapping_ranges(size_t row)
+{
+    static const struct {
+        size_t offset, size;
+        bool overlaps;
+    } beside_16_to_32[] = {{0, 16, false}, {0, 17, true}, {20, 1, true},  {20, 0, false},
+                           {0, 64, true},  {31, 8, true}, {32, 8, false}, {8, SIZE_MAX, true}};
+    gpu_location middle = {new_zeros(64), 16};
+    for (size_t i = 0; i < COUNT_OF(beside_16_to_32); i++) {
+        gpu_location other = {middle.buffer, beside_16_to_32[i].offset};
+        size_t size = beside_16_to_32[i].size;
+        assert_int_equal(gpu_ranges_overlap(middle, 16, other, size), beside_16_to_32[i].overlaps);
+        assert_int_equal(gpu_ranges_overlap(other, size, middle, 16), beside_16_to_32[i].overlaps);
+    }
+    assert_false(gpu_ranges_overlap(middle, 16, (gpu_location){new_zeros(64), 16}, 16));
+    assert_false(gpu_ranges_overlap(middle, 16, (gpu_location){0}, 16));
+}
+
 static void empty_buffers(size_t row)
 {
     gpu_buffer *empty = new_buffer(0, NULL), *pinned = new_pinned(0);
@@ -267,6 +285,7 @@ const test_case buffer_tests[] = {
     TEST(fill_at_any_offset, 0),
     TEST(bounds, 0),
     TEST(refusals, 0),
+    TEST(overlapping_ranges, 0),
     TEST(empty_buffers, 0),
     TEST(callers_memory_is_pinned_in_place, 0),
     TEST(no_byte_is_pinned_twice, 0),

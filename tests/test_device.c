@@ -26,6 +26,24 @@ static void selectors(size_t row)
     check_opens_this_device("");
 }
 
+static void finding_by_selector(size_t row)
+{
+    gpu_device_info listed = GPU_DEVICE_INFO(), found = GPU_DEVICE_INFO();
+    size_t matches = 0;
+    for (size_t i = 0; i < gpu_device_count(); i++) {
+        OK(gpu_device_describe(i, &listed));
+        if (!backend_is(listed.backend))
+            continue;
+        OK(gpu_device_find(device_info.backend, matches++, &found));
+        assert_string_equal(found.selector, listed.selector);
+    }
+    REFUSED(gpu_device_find(device_info.backend, matches, &found), GPU_ERR_RANGE, "no device");
+    OK(gpu_device_find(device_info.selector, 0, &found));
+    assert_string_equal(found.selector, device_info.selector);
+    REFUSED(gpu_device_find(device_info.selector, 1, &found), GPU_ERR_RANGE, "no device");
+    REFUSED(gpu_device_find("metal", 0, &found), GPU_ERR_INVALID, "not a backend");
+}
+
 static void bad_selectors(size_t row)
 {
     char missing[64];
@@ -206,6 +224,17 @@ static void lost_at_submit(size_t row)
     REFUSED(gpu_buffer_alloc(device, 16, &more), GPU_ERR_DEVICE, "the device was lost");
 }
 
+static void the_last_error_can_be_set(size_t row)
+{
+    gpu_set_last_error("layer: no");
+    gpu_set_last_error(gpu_last_error() + strlen("layer: "));
+    assert_string_equal(gpu_last_error(), "no");
+    gpu_set_last_error(memset(new_memory(MIB), 'x', MIB));
+    assert_int_equal(strlen(gpu_last_error()), ERROR_CAPACITY - 1);
+    gpu_set_last_error(NULL);
+    assert_string_equal(gpu_last_error(), "");
+}
+
 static void null_handles(size_t row)
 {
     gpu_device_close(NULL);
@@ -230,6 +259,7 @@ static void null_handles(size_t row)
 
 const test_case device_tests[] = {
     TEST(selectors, 0),
+    TEST(finding_by_selector, 0),
     TEST(bad_selectors, 0),
     TEST(listing_is_best_first, 0),
     TEST(software_device_warns_unless_named, 0),
@@ -240,6 +270,7 @@ const test_case device_tests[] = {
     TEST(two_devices_at_once, 0),
     TEST(leaves_no_cuda_context_current, 0),
     TEST(lost_at_submit, 0),
+    TEST(the_last_error_can_be_set, 0, NO_DEVICE),
     TEST(null_handles, 0, NO_DEVICE),
     {0},
 };

@@ -65,6 +65,24 @@ gpu_status gpu_cuda_get_context(const gpu_device *device, CUcontext *context)
     return GPU_OK;
 }
 
+gpu_status gpu_cuda_push_context(const gpu_device *device)
+{
+    REQUIRE(device);
+    GPU_TRY(check_backend(device, "cuda", "device"));
+    return cuda_enter(device->impl);
+}
+
+gpu_status gpu_cuda_pop_context(const gpu_device *device)
+{
+    CUcontext ours, current;
+    GPU_TRY(gpu_cuda_get_context(device, &ours));
+    GPU_TRY(cuda_status(cuda.cuCtxGetCurrent(&current), "cuCtxGetCurrent"));
+    if (current != ours)
+        return gpu_fail(GPU_ERR_STATE, "the context of %s is not current, so it cannot be popped",
+                        device->info.selector);
+    return cuda_leave(GPU_OK);
+}
+
 static gpu_status borrow_stream(gpu_stream *stream, const void *source)
 {
     CUstream handle = *(const CUstream *)source;

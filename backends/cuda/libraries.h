@@ -29,7 +29,7 @@
     X(cuPointerGetAttributes) X(cuImportExternalMemory) X(cuExternalMemoryGetMappedBuffer)         \
     X(cuDestroyExternalMemory) X(cuImportExternalSemaphore) X(cuDestroyExternalSemaphore)          \
     X(cuWaitExternalSemaphoresAsync) X(cuSignalExternalSemaphoresAsync) X(cuFuncSetAttribute)    \
-    X(cuCtxSynchronize)
+    X(cuCtxSynchronize) X(cuCtxGetCurrent)
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
     X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)  \

@@ -53,7 +53,8 @@ typedef enum gpu_status {
     GPU_ERR_IO = 12,     /* A file could not be read or changed. */
     /* From a wait or a read: an earlier op met an index out of range. All work is done. */
     GPU_ERR_INDEX = 13,
-    GPU_ERR_MISMATCH = 14, /* Bytes differ from the digest that they must have. */
+    GPU_ERR_MISMATCH = 14,      /* Bytes differ from the digest that they must have. */
+    GPU_ERR_COMMUNICATION = 15, /* An MPI call failed. */
 } gpu_status;
 
 /* The linked library's version, such as "0.1.0". */
@@ -64,6 +65,9 @@ GPU_API const char *gpu_status_name(gpu_status status);
 
 /* Why this thread's latest failed call failed. Read it before the thread's next call. */
 GPU_API const char *gpu_last_error(void);
+
+/* Replaces that message, so that a library built on Tandem can report as Tandem does. */
+GPU_API void gpu_set_last_error(const char *message);
 
 typedef enum gpu_log_level {
     GPU_LOG_ERROR = 1,   /* A fault that no status carries, such as a validation layer's report. */

@@ -52,6 +52,10 @@ GPU_API size_t gpu_buffer_size(const gpu_buffer *buffer);
 /* The host's pointer to a pinned buffer; NULL for device memory. */
 GPU_API void *gpu_buffer_host(const gpu_buffer *buffer);
 
+/* Whether two runs of bytes on one device have any in common, also through buffers that wrap the
+ * same memory. */
+GPU_API bool gpu_ranges_overlap(gpu_location a, size_t a_size, gpu_location b, size_t b_size);
+
 /* The four calls below take their turn in the stream, at any byte offset. Each gives GPU_ERR_RANGE
  * for bytes outside a buffer, and then does nothing. */
 

@@ -22,6 +22,12 @@ GPU_API gpu_status gpu_cuda_add_library_folder(const char *folder);
 GPU_API gpu_status gpu_cuda_wrap_context(struct CUctx_st *context, gpu_device **out);
 GPU_API gpu_status gpu_cuda_get_context(const gpu_device *device, struct CUctx_st **context);
 
+/* Makes the device's context current on this thread, and then the one before it again: around calls
+ * to a library that expects one, such as a CUDA-aware MPI. Popping gives GPU_ERR_STATE unless the
+ * device's context is the current one. */
+GPU_API gpu_status gpu_cuda_push_context(const gpu_device *device);
+GPU_API gpu_status gpu_cuda_pop_context(const gpu_device *device);
+
 /* On a stream that is wrapped or handed out, Tandem's work and the caller's run in the order of
  * their calls, and Tandem's waits cover both. Tandem's calls give GPU_ERR_STATE while the caller
  * captures the stream, since that graph would not keep their buffers and scratch alive. */

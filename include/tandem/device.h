@@ -71,6 +71,11 @@ GPU_API gpu_status gpu_device_describe(size_t index, gpu_device_info *info);
  * selector or variable. */
 GPU_API gpu_status gpu_device_open(const char *selector, gpu_device **out);
 
+/* Describes, best first, the devices that a selector matches; gpu_device_open() takes the first.
+ *
+ * Errors: those of gpu_device_open(), and GPU_ERR_RANGE past the last match. */
+GPU_API gpu_status gpu_device_find(const char *selector, size_t index, gpu_device_info *info);
+
 /* Finishes and destroys the default stream, and ends the use of this handle. Other handles made
  * from the device keep working until they are destroyed. */
 GPU_API void gpu_device_close(gpu_device *device);

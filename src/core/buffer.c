@@ -180,6 +180,15 @@ void *gpu_buffer_host(const gpu_buffer *buffer)
     return buffer ? buffer->host : NULL;
 }
 
+bool gpu_ranges_overlap(gpu_location a, size_t a_size, gpu_location b, size_t b_size)
+{
+    if (!a_size || !b_size || !may_alias(a.buffer, b.buffer) ||
+        a.buffer->object.device != b.buffer->object.device)
+        return false;
+    uint64_t first = location_address(a), second = location_address(b);
+    return first <= second ? second - first < a_size : first - second < b_size;
+}
+
 bool gpu_buffer_is_owned(const gpu_buffer *buffer)
 {
     return buffer && !buffer->away;

@@ -122,18 +122,50 @@ static void describe_backends(size_t only_backend, bytes *text)
     }
 }
 
-static const candidate *match(const ranking *ranked, const char *filter)
+static void keep_matches(ranking *ranked, const char *filter)
 {
     /* Longer runs of digits are model numbers, as in "cuda:4090". */
-    size_t digits = strspn(filter, "0123456789");
+    size_t digits = strspn(filter, "0123456789"), kept = 0;
     bool is_index = digits > 0 && digits <= 2 && !filter[digits];
     for (size_t i = 0; i < ranked->count; i++) {
         const candidate *next = &ranked->best_first[i];
         if (is_index ? next->index == strtoul(filter, NULL, 10)
                      : !*filter || name_holds(next->info->name, filter))
-            return next;
+            ranked->best_first[kept++] = *next;
     }
-    return NULL;
+    ranked->count = kept;
+}
+
+/* Fails unless there is a match. */
+static gpu_status find_matches(const char *selector, bool warns, ranking *ranked)
+{
+    if (!selector || !*selector)
+        selector = os_variable("TANDEM_DEVICE");
+
+    size_t backend = ANY_BACKEND;
+    const char *filter = "";
+    if (selector) {
+        size_t length = strcspn(selector, ":");
+        GPU_TRY(find_backend(selector, length, &backend));
+        filter = selector + length + (selector[length] == ':');
+    }
+    rank_devices(backend, ranked);
+    keep_matches(ranked, filter);
+
+    bytes found = {0};
+    describe_backends(backend, &found);
+    const char *detail = found.failed ? "" : found.data;
+    if (!ranked->count && selector)
+        set_error("no device matches \"%s\". %s", selector, detail);
+    else if (!ranked->count)
+        set_error("no device was found. %s", detail);
+    else if (warns && ranked->best_first[0].info->kind == GPU_DEVICE_SOFTWARE && !*filter)
+        log_line(GPU_LOG_WARNING,
+                 "no GPU was found, so this runs slowly on the CPU. If there is one, its driver is "
+                 "missing or hidden from this process. %s",
+                 detail);
+    bytes_free(&found);
+    return ranked->count ? GPU_OK : GPU_ERR_UNAVAILABLE;
 }
 
 static gpu_status open_by_index(gpu_device *device, const void *index)
@@ -151,36 +183,9 @@ gpu_status gpu_device_open(const char *selector, gpu_device **out)
 {
     REQUIRE(out);
     *out = NULL;
-    if (!selector || !*selector)
-        selector = os_variable("TANDEM_DEVICE");
-
-    size_t backend = ANY_BACKEND;
-    const char *filter = "";
-    if (selector) {
-        size_t length = strcspn(selector, ":");
-        GPU_TRY(find_backend(selector, length, &backend));
-        filter = selector + length + (selector[length] == ':');
-    }
     ranking ranked;
-    rank_devices(backend, &ranked);
-    const candidate *chosen = match(&ranked, filter);
-
-    bytes found = {0};
-    describe_backends(backend, &found);
-    const char *detail = found.failed ? "" : found.data;
-    if (!chosen && selector)
-        set_error("no device matches \"%s\". %s", selector, detail);
-    else if (!chosen)
-        set_error("no device was found. %s", detail);
-    else if (chosen->info->kind == GPU_DEVICE_SOFTWARE && !*filter)
-        log_line(GPU_LOG_WARNING,
-                 "no GPU was found, so this runs slowly on the CPU. If there is one, its driver is "
-                 "missing or hidden from this process. %s",
-                 detail);
-    bytes_free(&found);
-    if (!chosen)
-        return GPU_ERR_UNAVAILABLE;
-    return open_candidate(chosen, out);
+    GPU_TRY(find_matches(selector, true, &ranked));
+    return open_candidate(&ranked.best_first[0], out);
 }
 
 gpu_status gpu_device_open_twin(const gpu_device *device, gpu_device **out)
@@ -230,15 +235,28 @@ size_t gpu_device_count(void)
     return ranked.count;
 }
 
+static gpu_status describe(const ranking *ranked, size_t index, gpu_device_info *info)
+{
+    if (index >= ranked->count)
+        return gpu_fail(GPU_ERR_RANGE, "there is no device %zu; the count is %zu", index,
+                        ranked->count);
+    gpu_device_info described = *ranked->best_first[index].info;
+    GPU_TRY(restrict_device_info(&described));
+    return WRITE_SIZED(gpu_device_info, info, &described);
+}
+
 gpu_status gpu_device_describe(size_t index, gpu_device_info *info)
 {
     REQUIRE(info);
     ranking ranked;
     rank_devices(ANY_BACKEND, &ranked);
-    if (index >= ranked.count)
-        return gpu_fail(GPU_ERR_RANGE, "there is no device %zu; the count is %zu", index,
-                        ranked.count);
-    gpu_device_info described = *ranked.best_first[index].info;
-    GPU_TRY(restrict_device_info(&described));
-    return WRITE_SIZED(gpu_device_info, info, &described);
+    return describe(&ranked, index, info);
+}
+
+gpu_status gpu_device_find(const char *selector, size_t index, gpu_device_info *info)
+{
+    REQUIRE(info);
+    ranking ranked;
+    GPU_TRY(find_matches(selector, false, &ranked));
+    return describe(&ranked, index, info);
 }

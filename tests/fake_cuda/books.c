@@ -185,6 +185,12 @@ CUresult cuCtxPopCurrent(CUcontext *context)
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxGetCurrent(CUcontext *context)
+{
+    *context = depth ? (CUcontext)current[depth - 1] : NULL;
+    return CUDA_SUCCESS;
+}
+
 /* Drivers keep this form, which the headers of CUDA 13 no longer declare. */
 CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device)
 {
