@@ -11,7 +11,9 @@ static inline void check(gpu_status status)
 {
     if (status != GPU_OK) {
         fprintf(stderr, "%s: %s\n", gpu_status_name(status), gpu_last_error());
-        exit(1);
+        /* Work may still be queued, which the drivers' exit handlers do not expect. */
+        fflush(stdout);
+        _Exit(1);
     }
 }
 

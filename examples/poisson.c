@@ -22,7 +22,7 @@ static const char solve_source[] =
     "        return;\n"
     "    float squared = 0.0f;\n"
     "    for (int axis = 2; axis >= 0; axis--) {\n"
-    "        int64_t index = params.start[axis] + rest % params.shape[axis];\n"
+    "        int64_t index = params.start[axis] + rem(rest, params.shape[axis]);\n"
     "        float k = float(2 * index > params.n ? index - params.n : index);\n"
     "        squared += k * k;\n"
     "        rest /= params.shape[axis];\n"

@@ -3,11 +3,11 @@
 
 #include <tandem/stream.h>
 
-static gpu_status check_place(gpu_stream *stream, const problem *stated, side which,
+static gpu_status check_place(gpu_stream *stream, const fft_mpi_plan *plan, side which,
                               gpu_location at, const char *name)
 {
-    size_t size = callers_bytes(stated, which), held = gpu_buffer_size(at.buffer);
-    size_t unit = gpu_dtype_size(stated->task.dtypes[SPECTRUM]);
+    size_t size = plan->buffer_bytes[which], held = gpu_buffer_size(at.buffer);
+    size_t unit = gpu_dtype_size(plan->stated.task.dtypes[SPECTRUM]);
     if (!size)
         return GPU_OK;
     if (!at.buffer)
@@ -18,25 +18,25 @@ static gpu_status check_place(gpu_stream *stream, const problem *stated, side wh
     if (at.offset % unit)
         return gpu_fail(GPU_ERR_MISALIGNED, "fft %s: offset %zu is not a multiple of %zu", name,
                         at.offset, unit);
-    /* A copy of nothing checks that the buffer is this device's to use. */
-    return gpu_buffer_copy(stream, at.buffer, 0, at.buffer, 0, 0);
+    /* A copy of nothing checks that the buffer is this device's to use, as a lone step would. */
+    return plan->exchanges ? gpu_buffer_copy(stream, at.buffer, 0, at.buffer, 0, 0) : GPU_OK;
 }
 
-static gpu_status check_places(const problem *stated, execution *asked)
+static gpu_status check_places(const fft_mpi_plan *plan, execution *asked)
 {
     side input = asked->direction == FFT_FORWARD ? SIGNAL : SPECTRUM;
     side output = asked->direction == FFT_FORWARD ? SPECTRUM : SIGNAL;
     gpu_location from = asked->input, to = asked->output;
-    GPU_TRY(check_place(asked->stream, stated, input, from, "input"));
-    if (stated->params.in_place) {
+    GPU_TRY(check_place(asked->stream, plan, input, from, "input"));
+    if (plan->stated.params.in_place) {
         asked->output = from;
         if ((to.buffer || to.offset) && (to.buffer != from.buffer || to.offset != from.offset))
             return gpu_fail(GPU_ERR_INVALID, "fft output: the plan is in place, so it must be NULL "
                                              "or the same as the input");
         return GPU_OK;
     }
-    GPU_TRY(check_place(asked->stream, stated, output, to, "output"));
-    if (gpu_ranges_overlap(from, callers_bytes(stated, input), to, callers_bytes(stated, output)))
+    GPU_TRY(check_place(asked->stream, plan, output, to, "output"));
+    if (gpu_ranges_overlap(from, plan->buffer_bytes[input], to, plan->buffer_bytes[output]))
         return gpu_fail(GPU_ERR_INVALID,
                         "fft output at offset %zu overlaps fft input at offset %zu; plan it with "
                         "in_place, or use another buffer",
@@ -66,7 +66,7 @@ static gpu_status read_execution(gpu_stream *stream, const fft_mpi_plan *plan,
         return gpu_fail(GPU_ERR_INVALID, "fft: over MPI there is only an input and an output");
     asked->input = (gpu_location){given.input, given.input_offset};
     asked->output = (gpu_location){given.output, given.output_offset};
-    return check_places(&plan->stated, asked);
+    return check_places(plan, asked);
 }
 
 static gpu_status run_alone(const execution *asked)

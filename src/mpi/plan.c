@@ -45,6 +45,8 @@ static gpu_status begin_plan(gpu_device *device, const team *all, const fft_mpi_
     if (!stated->holdings)
         return fail_host_memory();
     GPU_TRY(read_problem(params, stated));
+    for (side which = SIGNAL; which < SIDES; which++)
+        plan->buffer_bytes[which] = callers_bytes(stated, which);
     return choose_transport(device, stated->params.transport, &plan->needs.pinned);
 }
 
@@ -186,8 +188,8 @@ gpu_status fft_mpi_plan_get_info(const fft_mpi_plan *plan, fft_mpi_plan_info *in
     fft_mpi_plan_info known = {
         .signal = describe_side(stated, SIGNAL),
         .spectrum = describe_side(stated, SPECTRUM),
-        .signal_bytes = callers_bytes(stated, SIGNAL),
-        .spectrum_bytes = callers_bytes(stated, SPECTRUM),
+        .signal_bytes = plan->buffer_bytes[SIGNAL],
+        .spectrum_bytes = plan->buffer_bytes[SPECTRUM],
         .workspace_bytes = footprint_bytes(&plan->needs) + plan->transforms.scratch_bytes,
         .pinned_bytes = plan->needs.pinned ? slot_bytes(&plan->needs) : 0,
         .table_bytes = plan->transforms.table_bytes,

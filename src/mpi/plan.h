@@ -9,6 +9,7 @@ struct fft_mpi_plan {
     problem stated; /* Without its holdings, once planned. */
     int exchanges;  /* With none, there is no pipeline, and one step at most. */
     int chunks;
+    size_t buffer_bytes[SIDES];
     schedule schedules[2]; /* Forward and inverse. */
     footprint needs;
     local_plans transforms;
