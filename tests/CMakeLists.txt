@@ -109,6 +109,8 @@ find_program(python python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin REQUIRED)
 set(pytest ${python} -m pytest -q -p no:cacheprovider)
 tandem_test(cli COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli
             ENVIRONMENT TANDEM=$<TARGET_FILE:tandem_cli>)
+# The longest start first, so that no core is left idle at the end.
+set_tests_properties(cli vulkan-runtime PROPERTIES COST 100)
 tandem_test(example-channeliser COMMAND example-channeliser)
 tandem_test(example-own-kernel COMMAND example-own_kernel)
 tandem_test(example-spectrum COMMAND example-spectrum)

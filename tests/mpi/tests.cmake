@@ -22,13 +22,42 @@ endif()
 # Further arguments are those of tandem_test().
 function(mpi_test name ranks)
     cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "COMMAND;ENVIRONMENT;LABELS")
-    tandem_test(mpi-${name} COMMAND ${launcher} ${ranks} ${arg_COMMAND} LABELS mpi ${arg_LABELS}
+    # So that `ctest -L mpi` is quick.
+    set(label mpi)
+    if(arg_LABELS)
+        set(label ${arg_LABELS})
+    endif()
+    tandem_test(mpi-${name} COMMAND ${launcher} ${ranks} ${arg_COMMAND} LABELS ${label}
                 ENVIRONMENT ${on_one_machine} ${arg_ENVIRONMENT})
     set_tests_properties(mpi-${name} PROPERTIES PROCESSORS ${ranks})
 endfunction()
 
 set(suite $<TARGET_FILE:tandem-mpi-tests>)
 mpi_test(schedules 1 COMMAND ${suite} --devices none)
-foreach(ranks IN ITEMS 1 2 3 4 6)
-    mpi_test(vulkan-${ranks} ${ranks} COMMAND ${suite} --devices vulkan)
+mpi_test(schedules-sweeps 1 COMMAND ${suite} --devices none --slow LABELS slow)
+set(counts 1 2 3 4 6)
+if(TANDEM_SANITIZE)
+    set(counts 2)
+endif()
+foreach(ranks IN LISTS counts)
+    foreach(backend IN ITEMS cuda vulkan)
+        mpi_test(${backend}-${ranks} ${ranks} COMMAND ${suite} --devices ${backend})
+        mpi_test(${backend}-${ranks}-sweeps ${ranks} COMMAND ${suite} --devices ${backend} --slow
+                 --time-limit 600 LABELS slow)
+    endforeach()
 endforeach()
+mpi_test(mixed 4 COMMAND ${suite} --devices cuda,vulkan)
+if(have_cuda AND TANDEM_VULKAN)
+    mpi_test(fake-cuda-devices 3 COMMAND ${suite} --devices vulkan:llvmpipe --filter devices/*
+             ENVIRONMENT LD_LIBRARY_PATH=${fake_folder})
+endif()
+
+if(NOT TANDEM_SANITIZE)
+    mpi_test(example-poisson 2 COMMAND $<TARGET_FILE:example-poisson> 24)
+    mpi_test(bench 2 COMMAND $<TARGET_FILE:tandem-mpi-bench> --shapes "f32 12x12" --splits slabs-transposed
+             --workspace 1 --fftw 1 --json mpi-bench.json)
+    tandem_test(mpi-model COMMAND ${python} ${PROJECT_SOURCE_DIR}/bench/mpi_model.py mpi-bench.json LABELS mpi)
+    set_tests_properties(mpi-model PROPERTIES DEPENDS mpi-bench PASS_REGULAR_EXPRESSION "4096 . 1024 "
+                         SKIP_REGULAR_EXPRESSION "No such file")
+    set_tests_properties(mpi-example-poisson mpi-bench PROPERTIES SKIP_REGULAR_EXPRESSION "no device")
+endif()

@@ -40,8 +40,8 @@ def setting(name):
     return found and found[1]
 
 
-def check_impulse(program, **options):
-    got = np.float32(run(program, **options).split()).view(np.complex64)
+def check_impulse(*command, **options):
+    got = np.float32(run(*command, **options).split()).view(np.complex64)
     assert np.array_equal(got, np.fft.fft([0, 1, 0, 0]))
 
 

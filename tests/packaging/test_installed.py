@@ -9,6 +9,7 @@ import pytest
 from consumers import BUILD, ROOT, check_impulse, check_licences, run, setting
 
 PROGRAMS = ["c-tandem", "cpp-tandem", "c-static", "cpp-static"]
+HAS_MPI = (BUILD / "lib/libtandem_mpi.so").exists()
 STRICT = ["-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 
 
@@ -20,8 +21,8 @@ def finding(prefix):
     return {"PKG_CONFIG_PATH": library_folder(prefix) / "pkgconfig"}
 
 
-def pkg_config(prefix, *options):
-    return shlex.split(run("pkg-config", *options, "tandem", env=finding(prefix)))
+def pkg_config(prefix, *options, package="tandem"):
+    return shlex.split(run("pkg-config", *options, package, env=finding(prefix)))
 
 
 def needed_by(program):
@@ -58,6 +59,26 @@ def test_pkg_config(prefix, consumer, static):
     check_impulse(
         consumer / "a.out", env={} if static else {"LD_LIBRARY_PATH": library_folder(prefix)}
     )
+
+
+@pytest.mark.skipif(not HAS_MPI, reason="needs a build with MPI")
+def test_the_mpi_library(prefix, consumer):
+    run("cmake", "-S", consumer / "mpi", "-B", consumer / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", consumer / "build")
+    flags = pkg_config(prefix, "--cflags", "--libs", package="tandem-mpi")
+    run(setting("MPI_C_COMPILER"), "-std=c11", "mpi/impulse.c", *flags, cwd=consumer)
+    variables = {
+        "MPIEXEC": setting("MPIEXEC_EXECUTABLE"),
+        "LD_LIBRARY_PATH": library_folder(prefix),
+    }
+    for program in ("build/impulse", "a.out"):
+        check_impulse(ROOT / "scripts/mpirun-here", 2, consumer / program, env=variables)
+
+    header = (prefix / "include/tandem/mpi.h").read_text()
+    listing = run("nm", "-D", "--defined-only", library_folder(prefix) / "libtandem_mpi.so")
+    declared = re.findall(r"GPU_API \w+ (\w+)", header)
+    assert sorted(re.findall(r"^\w+ \w (.*)", listing, re.MULTILINE)) == sorted(declared)
+    assert not any("mpi" in name for name in needed_by(library_folder(prefix) / "libtandem.so"))
 
 
 @pytest.mark.parametrize("vulkan", ["volk", "loader"])
@@ -97,11 +118,11 @@ def headers_under(folder):
 )
 def test_each_header_stands_alone(prefix, compiler):
     headers = headers_under(prefix)
-    assert headers == headers_under(ROOT)
-    vulkan = setting("VulkanHeaders_INCLUDE_DIR")
+    assert headers == [each for each in headers_under(ROOT) if HAS_MPI or each.stem != "mpi"]
+    theirs = {"vulkan": setting("VulkanHeaders_INCLUDE_DIR"), "mpi": setting("MPI_C_HEADER_DIR")}
     for header in headers:
-        if vulkan or header.stem != "vulkan":
-            folders = [f"-I{prefix}/include", *[f"-I{vulkan}"] * (header.stem == "vulkan")]
+        if folder := theirs.get(header.stem, prefix):
+            folders = [f"-I{prefix}/include", f"-isystem{folder}"]
             run(*compiler.split(), *STRICT, *folders, "-", input=f"#include <{header}>")
 
 
@@ -143,5 +164,8 @@ def test_cpack(tmp_path, consumer, generator):
         shutil.unpack_archive(package, tmp_path / "unpacked")
     (prefix,) = (tmp_path / "unpacked").iterdir()
     check_tree(prefix)
+    assert not list(prefix.rglob("*mpi[.-]*"))
+    with pytest.raises(AssertionError, match="The component mpi is missing"):
+        run("cmake", "-S", consumer / "mpi", "-B", tmp_path / "b", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cc", "impulse.c", *pkg_config(prefix, "--static", "--cflags", "--libs"), cwd=consumer)
     check_impulse(consumer / "a.out")
