@@ -11,6 +11,8 @@
 
 #define ROUNDS 7
 #define ROUND_SECONDS 0.008
+/* Under Vulkan, a card that has been idle takes this long to raise its clocks. */
+#define WARM_UP_SECONDS 0.5
 #define CHECKED_BINS 3
 
 static const struct split {
@@ -206,7 +208,8 @@ static void time_alone(job *run, const struct split *split, const entrant *it, c
                                    .spectrum = {.strides = it->info.spectrum.strides});
     memcpy(params.shape, it->params.shape, sizeof it->params.shape);
     must(fft_plan_create(run->device, &params, &local));
-    time_runs(run, it, local, 1);
+    for (double start = seconds_now(); seconds_now() - start < WARM_UP_SECONDS;)
+        time_runs(run, it, local, 1);
     int runs = 2 + (int)(ROUND_SECONDS / time_runs(run, it, local, 2));
     double ours[ROUNDS], theirs[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {

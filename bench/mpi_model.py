@@ -61,7 +61,8 @@ def estimate(
         near = min(group, max(options.gpus_per_node // stride, 1)) - 1
         far, stride = group - 1 - near, stride * group
         sent = share * (group - 1) / group
-        chunks = min(max(sent / max(8 * MIB, (group - 1) * MIB / 4), 8), 32)
+        chunk_bytes = max(8 * MIB if pinned else 64 * MIB, (group - 1) * MIB / 4)
+        chunks = min(max(sent / chunk_bytes, 8), 32)
         mpi = share / group * max(near / within_node, far / (options.network * 1e9))
         mpi += chunks * ((group - 1) * options.message + options.chunk) * 1e-6
         device = share * (rates.fft * 2 / 3 / len(groups) + rates.packing)

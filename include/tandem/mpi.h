@@ -69,7 +69,7 @@ typedef struct fft_mpi_params {
     bool tune;
     const char *engine;
     /* The most that the plan may hold, in bytes of device and pinned memory together. 0 means twice
-     * the larger of the two boxes, or what it takes if the array has too few lines for that. */
+     * the larger of the two boxes, or what it takes where that cannot be: see docs/mpi.md. */
     size_t workspace_limit;
     /* About how much is sent at a time, while the next chunk is computed; 0 to choose by rule. */
     size_t chunk_bytes;
@@ -84,9 +84,9 @@ typedef struct fft_mpi_params {
  * empty. A transposed spectrum is split along the second axis, which is then stored first. */
 GPU_API gpu_status fft_mpi_slabs(MPI_Comm comm, bool transposed, fft_mpi_params *params);
 
-/* The squarest grid of processes that leaves none empty, over the first two axes, with lengths that
- * differ by at most 1. A transposed spectrum is split along the last two. Of two axes, only the
- * first or the last is split. Every box is row-major. */
+/* A grid of processes over the first two axes, with lengths that differ by at most 1. A transposed
+ * spectrum has it over the last two. The grid is the squarest that leaves no box empty either way,
+ * or else none of the signal's. Of two axes, only one is split. Every box is row-major. */
 GPU_API gpu_status fft_mpi_pencils(MPI_Comm comm, bool transposed, fft_mpi_params *params);
 
 /* Collective. Compiles a plan and allocates its workspace. It keeps a duplicate of `comm`.
@@ -97,11 +97,12 @@ GPU_API gpu_status fft_mpi_pencils(MPI_Comm comm, bool transposed, fft_mpi_param
 GPU_API gpu_status fft_mpi_plan_create(gpu_device *device, MPI_Comm comm,
                                        const fft_mpi_params *params, fft_mpi_plan **out);
 
-/* Collective. Waits for the plan's work. It may follow MPI_Finalize(). */
+/* Collective. It is safe while work is queued, and may follow MPI_Finalize(). */
 GPU_API void fft_mpi_plan_destroy(fft_mpi_plan *plan);
 
 /* Collective. Transforms after the stream's earlier work, and before its later work. It returns
- * once the last message has arrived, with what remains queued. A plan runs one transform at a time.
+ * once the last message has arrived, with what remains queued. A plan serves any streams, but only
+ * one thread at a time.
  *
  * Of `buffers` it takes the input and the output, at offsets that are multiples of a complex
  * value's size. An empty box needs no buffer. Out of place, the input is left as it was.

@@ -3,7 +3,8 @@
 /* Keeps a message within MPI's counts, and a slot within one allocation of any driver. */
 #define LARGEST_CHUNK_BYTES GIB
 /* By rule a chunk is this large, so that its launches and waits hardly count... */
-#define USUAL_CHUNK_BYTES (8 * MIB)
+#define USUAL_PINNED_CHUNK_BYTES (8 * MIB)
+#define USUAL_DEVICE_CHUNK_BYTES (64 * MIB)
 #define USUAL_MESSAGE_BYTES (256 * KIB)
 /* ...until there are so many that the first and the last, which nothing overlaps, hardly do. */
 #define MOST_CHUNKS_BY_RULE 32
@@ -49,15 +50,16 @@ static size_t largest_chunk(const footprint *needs)
 bool has_enough_chunks(const problem *stated, const footprint *needs, size_t scratch, int chunks)
 {
     size_t wanted = stated->params.chunk_bytes;
+    size_t usual = needs->pinned ? USUAL_PINNED_CHUNK_BYTES : USUAL_DEVICE_CHUNK_BYTES;
     if (!wanted)
         wanted = chunks >= MOST_CHUNKS_BY_RULE
                      ? SIZE_MAX
-                     : MAX(USUAL_CHUNK_BYTES, needs->chunk_messages / FLOWS * USUAL_MESSAGE_BYTES);
+                     : MAX(usual, needs->chunk_messages / FLOWS * USUAL_MESSAGE_BYTES);
     bool small_enough = largest_chunk(needs) <= MIN(wanted, LARGEST_CHUNK_BYTES);
     bool fits = footprint_bytes(needs) + scratch <= stated->mine.workspace_limit;
     /* Only a limit of the caller's own is worth many chunks that are unlikely to meet it. */
     bool hopeless = !stated->params.workspace_limit &&
-                    needs->work_bytes + scratch > stated->mine.workspace_limit;
+                    needs->work_bytes + scratch >= stated->mine.workspace_limit;
     return (small_enough || chunks >= MOST_CHUNKS) &&
            (fits || chunks >= (hopeless ? MOST_CHUNKS_BY_RULE : MOST_CHUNKS_FOR_MEMORY));
 }

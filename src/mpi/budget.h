@@ -4,8 +4,10 @@
 
 #include "mpi/schedule.h"
 
-/* Chunks under way at once: one travels while the next is made. */
-#define SLOTS 2
+/* Two chunks are with MPI, so that the network is never idle. The device needs a third to work on,
+ * since an MPI that copies on the processor may finish both in one call. */
+#define POSTED_CHUNKS 2
+#define SLOTS (POSTED_CHUNKS + 1)
 
 typedef struct footprint {
     bool pinned; /* Messages go through pinned memory, and a buffer on the device for each flow. */

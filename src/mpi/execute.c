@@ -101,6 +101,7 @@ gpu_status fft_mpi_execute(gpu_stream *stream, fft_mpi_plan *plan, fft_direction
                            const fft_buffers *buffers)
 {
     REQUIRE(plan);
+    GPU_TRY(check_mpi_runs());
     execution asked;
     gpu_status status = read_execution(stream, plan, direction, buffers, &asked);
     return run_together(plan, status, &asked);
@@ -125,6 +126,7 @@ gpu_status fft_mpi_measure(gpu_stream *stream, fft_mpi_plan *plan, fft_direction
                            const fft_buffers *buffers, fft_mpi_times *times)
 {
     REQUIRE(plan);
+    GPU_TRY(check_mpi_runs());
     execution asked;
     fft_mpi_times found = {0};
     gpu_status status = read_execution(stream, plan, direction, buffers, &asked);

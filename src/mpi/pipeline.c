@@ -23,6 +23,7 @@ static gpu_status open_lane(const pipeline *pipe, size_t chunk_bytes, gpu_buffer
     GPU_TRY(gpu_stream_create(device, &(gpu_stream_params)GPU_STREAM_PARAMS(.scratch = scratch),
                               &its->stream));
     GPU_TRY(gpu_event_create(device, NULL, &its->done));
+    GPU_TRY(gpu_event_record(its->stream, its->done));
     GPU_TRY(allocate(device, pipe->pinned ? chunk_bytes : 0, false, &its->on_device));
     for (slot *one = its->slots; one < its->slots + SLOTS && chunk_bytes; one++) {
         GPU_TRY(allocate(device, chunk_bytes, pipe->pinned, &one->buffer));
@@ -71,7 +72,8 @@ gpu_status pipeline_follow(pipeline *pipe, gpu_stream *stream)
     GPU_TRY(gpu_event_record(stream, pipe->start));
     for (flow going = SENT; going < FLOWS; going++)
         GPU_TRY(gpu_stream_wait_event(pipe->lanes[going].stream, pipe->start));
-    return GPU_OK;
+    /* The last transform may still read the workspace, and have been for another stream. */
+    return gpu_stream_wait_event(pipe->lanes[RECEIVED].stream, pipe->lanes[SENT].done);
 }
 
 typedef struct runner {
@@ -200,23 +202,22 @@ static gpu_status poll_messages(const runner *state, size_t index, int *arrived)
     return GPU_OK;
 }
 
+/* The device is given all that it can take before MPI is, as posting may do a whole transfer. */
 static gpu_status run_stage(runner *state, span chunks)
 {
     size_t produced = chunks.first, posted = produced, consumed = produced;
     while (consumed < chunks.end) {
-        bool may_produce = produced < MIN(chunks.end, consumed + SLOTS);
-        bool is_idle = !may_produce && posted == consumed;
-        if (posted < produced && slots_are_ready(state, posted, is_idle)) {
-            GPU_TRY(post(state, posted++));
-        } else if (may_produce) {
+        for (; produced < MIN(chunks.end, consumed + SLOTS); produced++)
             ON_DEVICE(state, produce(state, produced));
-            produced++;
-        } else {
-            int arrived;
+        int arrived = false;
+        if (consumed < posted)
             GPU_TRY(poll_messages(state, consumed, &arrived));
-            if (arrived)
-                ON_DEVICE(state, consume(state, consumed));
-            consumed += arrived != 0;
+        if (arrived) {
+            ON_DEVICE(state, consume(state, consumed));
+            consumed++;
+        } else if (posted < MIN(produced, consumed + POSTED_CHUNKS) &&
+                   slots_are_ready(state, posted, posted == consumed)) {
+            GPU_TRY(post(state, posted++));
         }
     }
     return GPU_OK;

@@ -57,7 +57,8 @@ static gpu_status learn_holdings(const team *all, problem *stated)
     GPU_TRY(agree(all, check_same_transform(&stated->task, &of_rank_0)));
     MPI_TRY(MPI_Allgather, &stated->mine, sizeof(holding), MPI_BYTE, stated->holdings,
             sizeof(holding), MPI_BYTE, all->comm);
-    return agree(all, check_tiling(stated));
+    GPU_TRY(agree(all, check_no_overlap(stated)));
+    return agree(all, check_no_holes(stated));
 }
 
 static gpu_status agree_on_route(const team *all, const problem *stated, route *way)
@@ -88,9 +89,11 @@ static gpu_status compile_schedules(gpu_device *device, fft_mpi_plan *plan)
 {
     size_t limit = plan->stated.mine.workspace_limit;
     size_t left = limit - MIN(footprint_bytes(&plan->needs), limit);
+    /* Where the default limit cannot be met, there is no point in starving the transforms. */
+    if (!plan->stated.params.workspace_limit)
+        left = MAX(left, scratch_allowance(&plan->stated));
     for (fft_direction direction = FFT_FORWARD; direction <= FFT_INVERSE; direction++)
-        GPU_TRY(compile_schedule(device, &plan->stated, direction,
-                                 MAX(left, scratch_allowance(&plan->stated)),
+        GPU_TRY(compile_schedule(device, &plan->stated, direction, left,
                                  SCHEDULE_OF(plan, direction), &plan->transforms));
     return GPU_OK;
 }
@@ -109,17 +112,16 @@ static gpu_status vote_on_chunks(const fft_mpi_plan *plan, gpu_status status, si
 /* Takes the fewest chunks that suit every process. Their scratch is known only once compiled. */
 static gpu_status choose_chunks(gpu_device *device, fft_mpi_plan *plan, const route *way)
 {
-    size_t scratch = scratch_allowance(&plan->stated);
     for (plan->chunks = 1;; plan->chunks = more_chunks(plan->chunks)) {
         bool enough;
-        GPU_TRY(vote_on_chunks(plan, make_schedules(plan, way), scratch, &enough));
+        gpu_status status = make_schedules(plan, way);
+        GPU_TRY(vote_on_chunks(plan, status, scratch_allowance(&plan->stated), &enough));
         if (!enough)
             continue;
-        gpu_status status = compile_schedules(device, plan);
+        status = compile_schedules(device, plan);
         GPU_TRY(vote_on_chunks(plan, status, plan->transforms.scratch_bytes, &enough));
         if (enough)
             return GPU_OK;
-        scratch = MAX(scratch, plan->transforms.scratch_bytes);
     }
 }
 

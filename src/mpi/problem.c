@@ -146,7 +146,7 @@ gpu_status check_same_transform(const transform *mine, const transform *of_rank_
 static int64_t held_within(const problem *stated, side which, const box *area)
 {
     int64_t held = 0;
-    for (int other = 0; other < stated->processes && held < box_volume(area); other++) {
+    for (int other = 0; other < stated->processes; other++) {
         box both = box_overlap(area, &stated->holdings[other].boxes[which]);
         held += box_volume(&both);
     }
@@ -167,11 +167,11 @@ static box find_hole(const problem *stated, side which)
     return area;
 }
 
-gpu_status check_tiling(const problem *stated)
+gpu_status check_no_overlap(const problem *stated)
 {
     const transform *task = &stated->task;
     for (side which = SIGNAL; which < SIDES; which++) {
-        const box *mine = &stated->mine.boxes[which], *whole = &task->whole[which];
+        const box *mine = &stated->mine.boxes[which];
         for (int other = 0; other < stated->processes; other++) {
             const box *theirs = &stated->holdings[other].boxes[which];
             box both = box_overlap(mine, theirs);
@@ -181,6 +181,15 @@ gpu_status check_tiling(const problem *stated)
                                 side_names[which], box_text(task, mine).words, other,
                                 box_text(task, theirs).words);
         }
+    }
+    return GPU_OK;
+}
+
+gpu_status check_no_holes(const problem *stated)
+{
+    const transform *task = &stated->task;
+    for (side which = SIGNAL; which < SIDES; which++) {
+        const box *whole = &task->whole[which];
         int64_t held = held_within(stated, which, whole);
         if (held < box_volume(whole)) {
             box hole = find_hole(stated, which);

@@ -59,7 +59,8 @@ gpu_status read_problem(const fft_mpi_params *params, problem *out);
 
 gpu_status check_same_transform(const transform *mine, const transform *of_rank_0);
 
-/* Passing on every process, this shows that the boxes hold each element once. */
-gpu_status check_tiling(const problem *stated);
+/* The first checks this process's boxes. The second relies on its having passed on all. */
+gpu_status check_no_overlap(const problem *stated);
+gpu_status check_no_holes(const problem *stated);
 
 #endif

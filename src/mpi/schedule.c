@@ -4,6 +4,8 @@
 
 /* Slices of an axis this many times their number differ in size by at most a quarter. */
 #define INDICES_PER_SLICE 4
+/* The last stage overlaps nothing, and is cut only so that its scratch shrinks with the chunks. */
+#define CHUNKS_PER_LAST_PART 8
 
 /* A process that this one sends to or receives from, with the sender's box and its cut. */
 typedef struct partner {
@@ -196,10 +198,12 @@ static void add_exchange(writer *state, stage from, const stage *to)
 
 static void add_last_stage(writer *state, const stage *last)
 {
-    const box whole[MOMENTS] = {last->segments[BEFORE][0].area, last->segments[AFTER][0].area};
+    const box *before = &last->segments[BEFORE][0].area, *after = &last->segments[AFTER][0].area;
+    cut by = cut_of(after, last->axes, MAX(state->chunks / CHUNKS_PER_LAST_PART, 1));
+    by.slices = 1;
     begin_chunk(state);
-    if (!box_is_empty(&whole[AFTER]))
-        add_transform(state, last, whole);
+    for (int64_t part = 0; part < by.parts && !box_is_empty(after); part++)
+        add_transform(state, last, (box[]){part_of(before, by, part), part_of(after, by, part)});
     state->present.steps[SENT].end = step_count(state);
     end_chunk(state);
 }

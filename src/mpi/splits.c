@@ -29,18 +29,19 @@ void split_slabs(const transform *task, int me, int processes, bool transposed,
 int pencil_rows(const transform *task, int processes)
 {
     const int64_t *shape = task->whole[SPECTRUM].shape;
-    int squarest = 1, squarest_filled = 0;
+    int best = processes, best_merit = 0;
     for (int few = 1; few <= processes / few; few++) {
-        if (processes % few)
-            continue;
-        squarest = processes / few;
-        const int either_way[] = {few, squarest};
-        for (size_t i = 0; i < COUNT_OF(either_way); i++)
-            if (either_way[i] <= MIN(shape[0], shape[1]) &&
-                processes / either_way[i] <= MIN(shape[1], shape[2]))
-                squarest_filled = either_way[i];
+        const int grid[] = {few, processes / few};
+        for (int way = 0; way < 2 && processes % few == 0; way++) {
+            int rows = grid[way], columns = grid[!way];
+            bool fills_signal = rows <= shape[0] && columns <= shape[1];
+            bool fills_transposed = rows <= shape[1] && columns <= shape[2];
+            int merit = 2 * fills_signal + fills_transposed;
+            best = merit >= best_merit ? rows : best;
+            best_merit = MAX(merit, best_merit);
+        }
     }
-    return squarest_filled ? squarest_filled : squarest;
+    return best;
 }
 
 void split_pencils(const transform *task, int me, int processes, bool transposed,

@@ -7,14 +7,21 @@ void describe_mpi_error(int code, const char *call)
     set_error("%s failed: %s", call, reason);
 }
 
-gpu_status team_of(MPI_Comm comm, team *out)
+gpu_status check_mpi_runs(void)
 {
-    int started, ended, has_two_groups;
+    int started, ended;
     MPI_TRY(MPI_Initialized, &started);
     MPI_TRY(MPI_Finalized, &ended);
     if (!started || ended)
         return gpu_fail(GPU_ERR_STATE,
                         "MPI is not running; call this between MPI_Init() and MPI_Finalize()");
+    return GPU_OK;
+}
+
+gpu_status team_of(MPI_Comm comm, team *out)
+{
+    int has_two_groups;
+    GPU_TRY(check_mpi_runs());
     if (comm == MPI_COMM_NULL)
         return gpu_fail(GPU_ERR_INVALID, "the communicator is MPI_COMM_NULL");
     MPI_TRY(MPI_Comm_test_inter, comm, &has_two_groups);

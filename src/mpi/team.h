@@ -11,6 +11,8 @@ typedef struct team {
     int me, size;
 } team;
 
+gpu_status check_mpi_runs(void);
+
 /* Checks that MPI runs and that `comm` can be used. Not collective. */
 gpu_status team_of(MPI_Comm comm, team *out);
 

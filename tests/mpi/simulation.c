@@ -11,7 +11,8 @@ job job_of(const fft_mpi_params *each, int count)
         OK(read_problem(&each[i], &made.problems[i]));
         made.holdings[i] = made.problems[i].mine;
     }
-    OK(check_tiling(&made.problems[count - 1]));
+    OK(check_no_overlap(&made.problems[count - 1]));
+    OK(check_no_holes(&made.problems[0]));
     OK(find_route(&made.problems[0], &made.way));
     return made;
 }

@@ -42,9 +42,9 @@ static bool bad_params(size_t row)
                  "where the signal has 12");
     REFUSED_WITH(setenv("TANDEM_MPI_TRANSPORT", "pigeon", 1), GPU_ERR_INVALID, "pigeon");
     unsetenv("TANDEM_MPI_TRANSPORT");
-    ALL_REFUSED(try_plan(IS_CULPRIT ? NULL : &(fft_mpi_params){0}), GPU_ERR_INVALID, "MPI rank 0");
 
     fft_mpi_params good = small_problem();
+    ALL_REFUSED(try_plan(IS_CULPRIT ? NULL : &good), GPU_ERR_INVALID, "params is NULL");
     fft_mpi_plan *plan;
     ALL_REFUSED(fft_mpi_plan_create(IS_CULPRIT ? NULL : device, MPI_COMM_WORLD, &good, &plan),
                 GPU_ERR_INVALID, "device is NULL");
@@ -76,6 +76,9 @@ static bool bad_boxes(size_t row)
     fft_mpi_params moved = small_problem();
     moved.signal.start[0] += me == 0;
     ALL_REFUSED(try_plan(&moved), GPU_ERR_INVALID, "overlaps that of rank 1");
+    /* An overlap is named before the hole that it leaves, which one process alone would miscount.
+     */
+    REFUSED_WITH((params.signal.start[0]--, params.signal.shape[0]--), GPU_ERR_INVALID, "overlaps");
     REFUSED_WITH(params.shape[0] = 13, GPU_ERR_INVALID, "rank 0 is c64 [0:12, 0:12]");
     REFUSED_WITH(params.dtype = GPU_C128, GPU_ERR_INVALID, "c128");
     REFUSED_WITH(params.norm = FFT_NORM_ORTHO, GPU_ERR_INVALID, "`norm`");
@@ -83,12 +86,17 @@ static bool bad_boxes(size_t row)
     return true;
 }
 
+/* In the second row, the transforms need scratch of their own. */
 static bool too_little_workspace(size_t row)
 {
     /* One number of processes is enough to compile the finest parts for. */
-    if (processes == 1 || (on_software && processes > 2))
+    if (processes != 2 || (on_software && row))
         return false;
     fft_mpi_params params = small_problem();
+    if (row) {
+        params = (fft_mpi_params)FFT_MPI_PARAMS(3, {32, 256, 256}, GPU_F32);
+        OK(fft_mpi_slabs(MPI_COMM_WORLD, true, &params));
+    }
     if (me == 0)
         params.workspace_limit = 1;
     ALL_REFUSED(try_plan(&params), GPU_ERR_SCRATCH_LIMIT, "it needs ");
@@ -155,7 +163,7 @@ static bool bad_executions(size_t row)
 const test_case refusals_tests[] = {
     TEST(bad_params, 0),
     TEST(bad_boxes, 0),
-    TEST(too_little_workspace, 0),
+    TEST(too_little_workspace, 2),
     TEST(bad_executions, 0),
     {0},
 };

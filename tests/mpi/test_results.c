@@ -68,22 +68,32 @@ static bool random_problems(size_t row)
 /* Large enough that the lanes and MPI are at work at once. */
 static bool large_problems(size_t row)
 {
-    static const split splits[][2] = {
-        {SLABS, SLABS_TRANSPOSED}, {PENCILS, PENCILS}, {BRICKS, BRICKS}, {IRREGULAR, IRREGULAR}};
     if (on_software)
         return false;
+    static const struct {
+        int64_t shape[3];
+        split signal, spectrum;
+        const char *engine;
+    } large[] = {
+        {{60, 128, 125}, SLABS, SLABS_TRANSPOSED},
+        {{60, 128, 125}, PENCILS, PENCILS},
+        {{60, 128, 125}, BRICKS, BRICKS},
+        {{60, 128, 125}, IRREGULAR, IRREGULAR},
+        {{1000, 1031}, SLABS, SLABS},
+        {{60, 128, 128}, SLABS, SLABS, "vendor"},
+        {{1024, 1024}, SLABS, SLABS_TRANSPOSED, "vendor"},
+    };
+    size_t at = row / 2;
     fft_mpi_params common =
-        FFT_MPI_PARAMS(.rank = 3, .shape = {120, 128, 250}, .dtype = row % 2 ? GPU_F32 : GPU_C64,
-                       .in_place = row % 3 == 0, .chunk_bytes = 512 * KIB);
-    if (row >= 2 * COUNT_OF(splits))
-        common =
-            (fft_mpi_params)FFT_MPI_PARAMS(.rank = 2, .shape = {2000, 2053}, .dtype = common.dtype);
-    const split *pair = splits[row / 2 % COUNT_OF(splits)];
-    fft_mpi_params *each = split_among(&common, pair[0], pair[1], processes);
+        FFT_MPI_PARAMS(.rank = large[at].shape[2] ? 3 : 2, .dtype = row % 2 ? GPU_F32 : GPU_C64,
+                       .in_place = row % 3 == 0, .engine = large[at].engine);
+    memcpy(common.shape, large[at].shape, sizeof common.shape);
+    fft_mpi_params *each = split_among(&common, large[at].signal, large[at].spectrum, processes);
     size_t share =
         MAX(local_array_of(&each[me], false).bytes, local_array_of(&each[me], true).bytes);
     size_t taken = check_problem(MPI_COMM_WORLD, &each[me]).workspace_bytes;
-    CHECK(taken <= 2 * share, "%zu bytes of workspace for a share of %zu", taken, share);
+    CHECK(taken <= 2 * share || (common.engine && processes == 1),
+          "%zu bytes of workspace for a share of %zu", taken, share);
     free(each);
     return true;
 }
@@ -165,6 +175,42 @@ static bool transforms_in_a_row(size_t row)
     gpu_buffer_destroy(signal);
     gpu_buffer_destroy(spectrum);
     free(values);
+    return true;
+}
+
+/* The last process only receives, so nothing of its own holds one transform back for the last. */
+static bool on_several_streams(size_t row)
+{
+    enum {
+        STREAMS = 4
+    };
+    if (on_software && processes != 2)
+        return false;
+    fft_mpi_params common = FFT_MPI_PARAMS(2, {12, 12}, .only = FFT_FORWARD, .in_place = true);
+    if (!on_software)
+        common.shape[0] = common.shape[1] = 1024;
+    fft_mpi_params *each = split_among(&common, ON_FIRST, ON_LAST, processes);
+    fft_mpi_plan *plan = new_plan(MPI_COMM_WORLD, &each[me]);
+    size_t size = plan_info(plan).signal_bytes;
+    gpu_stream *streams[STREAMS];
+    gpu_buffer *buffers[STREAMS];
+    for (int i = 0; i < STREAMS; i++) {
+        OK(gpu_stream_create(device, NULL, &streams[i]));
+        buffers[i] = new_buffer(size);
+        OK(gpu_buffer_fill(streams[i], buffers[i], 0, size, &(float){(float)i}, sizeof(float)));
+    }
+    for (int i = 0; i < STREAMS; i++)
+        OK(fft_mpi_execute(streams[i], plan, FFT_FORWARD,
+                           &(fft_buffers)FFT_BUFFERS(.input = buffers[i])));
+    for (int i = 0; i < STREAMS; i++) {
+        float sum = 0, wanted = (float)(i * common.shape[0] * common.shape[1]);
+        OK(gpu_buffer_read(streams[i], buffers[i], 0, &sum, MIN(size, sizeof sum)));
+        CHECK(me < processes - 1 || fabsf(sum - wanted) <= 1e-6f * wanted, "sum %d is %g", i, sum);
+        gpu_buffer_destroy(buffers[i]);
+        gpu_stream_destroy(streams[i]);
+    }
+    fft_mpi_plan_destroy(plan);
+    free(each);
     return true;
 }
 
@@ -251,9 +297,15 @@ static bool past_2_to_the_31_bytes(size_t row)
 }
 
 const test_case results_tests[] = {
-    TEST(listed_cases, COUNT_OF(cases)), TEST(as_fftw_mpi, 8),
-    TEST(transforms_in_a_row, 2),        TEST(on_a_communicator_of_ones_own, 0),
-    TEST(what_a_plan_reports, 0),        TEST(past_2_to_the_31_bytes, 0, SLOW),
-    TEST(large_problems, 12, SLOW),      TEST(every_case, COUNT_OF(cases), SLOW),
-    TEST(random_problems, 100, SLOW),    {0},
+    TEST(listed_cases, COUNT_OF(cases)),
+    TEST(as_fftw_mpi, 8),
+    TEST(transforms_in_a_row, 2),
+    TEST(on_several_streams, 0),
+    TEST(on_a_communicator_of_ones_own, 0),
+    TEST(what_a_plan_reports, 0),
+    TEST(past_2_to_the_31_bytes, 0, SLOW),
+    TEST(large_problems, 14, SLOW),
+    TEST(every_case, COUNT_OF(cases), SLOW),
+    TEST(random_problems, 100, SLOW),
+    {0},
 };

@@ -6,7 +6,7 @@ static bool random_problems(size_t row)
     int count = 1 + (int)random_below(ONE_IN(4) ? 40 : 8);
     fft_mpi_params *each = random_problem(count, 14);
     job planned = job_of(each, count);
-    int chunks = ONE_IN(3) ? chunks_of(&planned, 1) : 1 + (int)random_below(12);
+    int chunks = ONE_IN(3) ? chunks_of(&planned, 1) : 1 + (int)random_below(ONE_IN(4) ? 64 : 12);
     simulate(&planned, FFT_FORWARD, chunks);
     simulate(&planned, FFT_INVERSE, chunks);
     job_free(&planned);

@@ -48,9 +48,12 @@ static bool pencils_are_balanced(size_t row)
               "length %zu is %d", i, (int)axes[i].length);
 
     /* The squarest grid would leave some empty. */
-    params = (fft_mpi_params)FFT_MPI_PARAMS(.rank = 3, .shape = {1, 8, 8});
-    OK(fft_mpi_pencils(MPI_COMM_WORLD, false, &params));
-    CHECK(params.signal.shape[1] > 0, "a box is empty");
+    for (int thin = 0; thin < 2; thin++) {
+        params = (fft_mpi_params)FFT_MPI_PARAMS(.rank = 3, .shape = {8, 8, 8});
+        params.shape[thin] = 1;
+        OK(fft_mpi_pencils(MPI_COMM_WORLD, false, &params));
+        CHECK(params.signal.shape[thin] == 1, "a box is empty");
+    }
     return true;
 }
 

@@ -29,8 +29,10 @@ int main(void)
     for (int i = 0; me && i < 8; i++)
         printf("%g\n", values[i]);
     MPI_Finalize();
+    bool refused = fft_mpi_execute(gpu_device_stream(device), plan, FFT_FORWARD,
+                                   &(fft_buffers)FFT_BUFFERS(.input = data)) == GPU_ERR_STATE;
     fft_mpi_plan_destroy(plan);
     gpu_buffer_destroy(data);
     gpu_device_close(device);
-    return 0;
+    return !refused;
 }
