@@ -1,5 +1,7 @@
-/* Failing each call in turn on one process. The linker sends the library's calls through here. */
+/* Failing or slowing calls on one process. The linker sends the library's calls through here. */
 #include "checked.h"
+
+#include <math.h>
 
 typedef enum fault {
     NO_FAULT,
@@ -23,6 +25,26 @@ static gpu_status planted(gpu_status status)
     return status;
 }
 
+static const char *slowed;
+static gpu_buffer *ballast;
+
+/* Has some milliseconds of other work queued before each such call, which a race would not wait
+ * for.
+ */
+static void slow_down(const char *function)
+{
+    gpu_buffer_destroy(ballast);
+    ballast = function ? new_buffer(on_software ? 64 * KIB : 256 * MIB) : NULL;
+    slowed = function;
+}
+
+static gpu_stream *delayed(gpu_stream *on, const char *function)
+{
+    for (int i = 0; slowed && strstr(function, slowed) && i < 64; i++)
+        OK(gpu_buffer_fill(on, ballast, 0, gpu_buffer_size(ballast), "x", 1));
+    return on;
+}
+
 #define WRAP(type, name, parameters, arguments, kind, failure)                                     \
     type __real_##name parameters;                                                                 \
     type __wrap_##name parameters                                                                  \
@@ -39,11 +61,11 @@ WRAP(gpu_status, gpu_buffer_create, (gpu_device *on, const gpu_buffer_params *pa
 WRAP(gpu_status, fft_plan_create, (gpu_device *on, const fft_params *params, fft_plan **out),
      (on, params, out), DEVICE_MEMORY, planted(GPU_ERR_NO_MEMORY))
 WRAP(gpu_status, gpu_copy, (gpu_stream *on, const gpu_tensor *to, const gpu_tensor *from),
-     (on, to, from), DEVICE_WORK, planted(GPU_ERR_DEVICE))
+     (delayed(on, __func__), to, from), DEVICE_WORK, planted(GPU_ERR_DEVICE))
 WRAP(gpu_status, gpu_event_record, (gpu_stream *on, gpu_event *event),
      (on, event), DEVICE_WORK, planted(GPU_ERR_DEVICE))
 WRAP(gpu_status, fft_execute, (gpu_stream *on, const fft_plan *plan, fft_direction way, const fft_buffers *buffers),
-     (on, plan, way, buffers), DEVICE_WORK, planted(GPU_ERR_DEVICE))
+     (delayed(on, __func__), plan, way, buffers), DEVICE_WORK, planted(GPU_ERR_DEVICE))
 WRAP(int, MPI_Irecv, (void *data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request *request),
      (data, count, type, peer, tag, comm, request), MESSAGE, MPI_ERR_OTHER)
 /* clang-format on */
@@ -132,9 +154,63 @@ static bool mpi_fails(size_t row)
     return true;
 }
 
+/* The last process only receives, so nothing of its own holds one transform back for the last. */
+static bool on_several_streams(size_t row)
+{
+    enum {
+        STREAMS = 4
+    };
+    if (on_software && processes != 2)
+        return false;
+    fft_mpi_params common = FFT_MPI_PARAMS(2, {12, 12}, .only = FFT_FORWARD, .in_place = true);
+    if (!on_software)
+        common.shape[0] = common.shape[1] = 256;
+    fft_mpi_params *each = split_among(&common, ON_FIRST, ON_LAST, processes);
+    fft_mpi_plan *plan = new_plan(MPI_COMM_WORLD, &each[me]);
+    size_t size = plan_info(plan).signal_bytes;
+    gpu_stream *streams[STREAMS];
+    gpu_buffer *buffers[STREAMS];
+    for (int i = 0; i < STREAMS; i++) {
+        OK(gpu_stream_create(device, NULL, &streams[i]));
+        buffers[i] = new_buffer(size);
+        OK(gpu_buffer_fill(streams[i], buffers[i], 0, size, &(float){(float)i}, sizeof(float)));
+    }
+    slow_down(me == processes - 1 ? "fft_execute" : NULL);
+    for (int i = 0; i < STREAMS; i++)
+        OK(fft_mpi_execute(streams[i], plan, FFT_FORWARD,
+                           &(fft_buffers)FFT_BUFFERS(.input = buffers[i])));
+    slow_down(NULL);
+    for (int i = 0; i < STREAMS; i++) {
+        float sum = 0, wanted = (float)(i * common.shape[0] * common.shape[1]);
+        OK(gpu_buffer_read(streams[i], buffers[i], 0, &sum, MIN(size, sizeof sum)));
+        CHECK(me < processes - 1 || fabsf(sum - wanted) <= 1e-6f * wanted, "sum %d is %g", i, sum);
+        gpu_buffer_destroy(buffers[i]);
+        gpu_stream_destroy(streams[i]);
+    }
+    fft_mpi_plan_destroy(plan);
+    free(each);
+    return true;
+}
+
+static bool one_slow_device(size_t row)
+{
+    if (on_software)
+        return false;
+    fft_mpi_params common = FFT_MPI_PARAMS(3, {24, 24, 24}, GPU_F32, .in_place = row / 2 % 2);
+    fft_mpi_params *each = split_among(&common, BRICKS, BRICKS, processes);
+    each[me].workspace_limit = SIZE_MAX;
+    each[me].chunk_bytes = 4 * KIB;
+    slow_down(me ? NULL : row % 2 ? "gpu_copy" : "fft_execute");
+    fft_mpi_plan *plan = new_plan(MPI_COMM_WORLD, &each[me]);
+    check_direction(MPI_COMM_WORLD, plan, &each[me], FFT_FORWARD);
+    check_direction(MPI_COMM_WORLD, plan, &each[me], FFT_INVERSE);
+    slow_down(NULL);
+    fft_mpi_plan_destroy(plan);
+    free(each);
+    return true;
+}
+
 const test_case faults_tests[] = {
-    TEST(one_out_of_memory, 2),
-    TEST(one_device_fails_midway, 0),
-    TEST(mpi_fails, 0),
-    {0},
+    TEST(one_out_of_memory, 2),  TEST(one_device_fails_midway, 0), TEST(mpi_fails, 0),
+    TEST(on_several_streams, 0), TEST(one_slow_device, 4, SLOW),   {0},
 };

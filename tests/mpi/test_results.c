@@ -178,42 +178,6 @@ static bool transforms_in_a_row(size_t row)
     return true;
 }
 
-/* The last process only receives, so nothing of its own holds one transform back for the last. */
-static bool on_several_streams(size_t row)
-{
-    enum {
-        STREAMS = 4
-    };
-    if (on_software && processes != 2)
-        return false;
-    fft_mpi_params common = FFT_MPI_PARAMS(2, {12, 12}, .only = FFT_FORWARD, .in_place = true);
-    if (!on_software)
-        common.shape[0] = common.shape[1] = 1024;
-    fft_mpi_params *each = split_among(&common, ON_FIRST, ON_LAST, processes);
-    fft_mpi_plan *plan = new_plan(MPI_COMM_WORLD, &each[me]);
-    size_t size = plan_info(plan).signal_bytes;
-    gpu_stream *streams[STREAMS];
-    gpu_buffer *buffers[STREAMS];
-    for (int i = 0; i < STREAMS; i++) {
-        OK(gpu_stream_create(device, NULL, &streams[i]));
-        buffers[i] = new_buffer(size);
-        OK(gpu_buffer_fill(streams[i], buffers[i], 0, size, &(float){(float)i}, sizeof(float)));
-    }
-    for (int i = 0; i < STREAMS; i++)
-        OK(fft_mpi_execute(streams[i], plan, FFT_FORWARD,
-                           &(fft_buffers)FFT_BUFFERS(.input = buffers[i])));
-    for (int i = 0; i < STREAMS; i++) {
-        float sum = 0, wanted = (float)(i * common.shape[0] * common.shape[1]);
-        OK(gpu_buffer_read(streams[i], buffers[i], 0, &sum, MIN(size, sizeof sum)));
-        CHECK(me < processes - 1 || fabsf(sum - wanted) <= 1e-6f * wanted, "sum %d is %g", i, sum);
-        gpu_buffer_destroy(buffers[i]);
-        gpu_stream_destroy(streams[i]);
-    }
-    fft_mpi_plan_destroy(plan);
-    free(each);
-    return true;
-}
-
 static bool on_a_communicator_of_ones_own(size_t row)
 {
     MPI_Comm reversed;
@@ -297,15 +261,9 @@ static bool past_2_to_the_31_bytes(size_t row)
 }
 
 const test_case results_tests[] = {
-    TEST(listed_cases, COUNT_OF(cases)),
-    TEST(as_fftw_mpi, 8),
-    TEST(transforms_in_a_row, 2),
-    TEST(on_several_streams, 0),
-    TEST(on_a_communicator_of_ones_own, 0),
-    TEST(what_a_plan_reports, 0),
-    TEST(past_2_to_the_31_bytes, 0, SLOW),
-    TEST(large_problems, 14, SLOW),
-    TEST(every_case, COUNT_OF(cases), SLOW),
-    TEST(random_problems, 100, SLOW),
-    {0},
+    TEST(listed_cases, COUNT_OF(cases)), TEST(as_fftw_mpi, 8),
+    TEST(transforms_in_a_row, 2),        TEST(on_a_communicator_of_ones_own, 0),
+    TEST(what_a_plan_reports, 0),        TEST(past_2_to_the_31_bytes, 0, SLOW),
+    TEST(large_problems, 14, SLOW),      TEST(every_case, COUNT_OF(cases), SLOW),
+    TEST(random_problems, 100, SLOW),    {0},
 };
