@@ -153,6 +153,7 @@ static gpu_status search_route(search *state, route *out)
         extend(state, &start);
     }
     for (int i = 0; i < state->best.count; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): there is always a process. */
         box *boxes = malloc(size);
         if (!boxes)
             return fail_host_memory();

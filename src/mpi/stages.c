@@ -151,10 +151,11 @@ static size_t place_middle(const problem *stated, stage *at, int chunks, size_t 
         return 0;
     cut by = cut_of(&area, at->axes, chunks);
     box part = box_range(area, by.axis, 0, by.part_length);
+    size_t part_bytes = box_bytes(&part, dtype);
     int64_t length = area.shape[by.axis];
     int64_t fitting = box_bytes(&area, dtype) <= room
                           ? length
-                          : (int64_t)(room / box_bytes(&part, dtype)) * by.part_length;
+                          : (int64_t)(room / MAX(part_bytes, 1)) * by.part_length;
     box head = box_range(area, by.axis, 0, fitting),
         rest = box_range(area, by.axis, fitting, length);
     set_segment(stated, at, 0, parts_segment(&head, dtype, by, MEMORY_OUTPUT));
@@ -224,7 +225,7 @@ void list_stages(const problem *stated, const route *way, fft_direction directio
         out->stages[0].segments[AFTER][0] = callers_segment(stated, output, MEMORY_OUTPUT);
         return;
     }
-    bool last_in_output = ends_in_output(stated, output, out), in_output[MAX_STAGES];
+    bool last_in_output = ends_in_output(stated, output, out), in_output[MAX_STAGES] = {0};
     size_t work[MAX_STAGES + 1] = {0};
     for (int i = 0, last = out->count - 1; i <= last; i++) {
         stage *at = &out->stages[i];

@@ -26,21 +26,24 @@ static gpu_status planted(gpu_status status)
 }
 
 static const char *slowed;
+static const gpu_buffer *slowed_output;
 static gpu_buffer *ballast;
 
-/* Has some milliseconds of other work queued before each such call, which a race would not wait
- * for.
- */
-static void slow_down(const char *function)
+/* Queues some milliseconds of other work before each such call, which a race would not wait for.
+ * With an `output`, only before those that write to it. */
+static void slow_down(const char *function, const gpu_buffer *output)
 {
     gpu_buffer_destroy(ballast);
     ballast = function ? new_buffer(on_software ? 64 * KIB : 256 * MIB) : NULL;
     slowed = function;
+    slowed_output = output;
 }
 
-static gpu_stream *delayed(gpu_stream *on, const char *function)
+static gpu_stream *delayed(gpu_stream *on, const char *function, const gpu_buffer *output)
 {
-    for (int i = 0; slowed && strstr(function, slowed) && i < 64; i++)
+    bool is_slowed =
+        slowed && strstr(function, slowed) && (!slowed_output || output == slowed_output);
+    for (int i = 0; is_slowed && i < 64; i++)
         OK(gpu_buffer_fill(on, ballast, 0, gpu_buffer_size(ballast), "x", 1));
     return on;
 }
@@ -61,11 +64,11 @@ WRAP(gpu_status, gpu_buffer_create, (gpu_device *on, const gpu_buffer_params *pa
 WRAP(gpu_status, fft_plan_create, (gpu_device *on, const fft_params *params, fft_plan **out),
      (on, params, out), DEVICE_MEMORY, planted(GPU_ERR_NO_MEMORY))
 WRAP(gpu_status, gpu_copy, (gpu_stream *on, const gpu_tensor *to, const gpu_tensor *from),
-     (delayed(on, __func__), to, from), DEVICE_WORK, planted(GPU_ERR_DEVICE))
+     (delayed(on, __func__, to->buffer), to, from), DEVICE_WORK, planted(GPU_ERR_DEVICE))
 WRAP(gpu_status, gpu_event_record, (gpu_stream *on, gpu_event *event),
      (on, event), DEVICE_WORK, planted(GPU_ERR_DEVICE))
 WRAP(gpu_status, fft_execute, (gpu_stream *on, const fft_plan *plan, fft_direction way, const fft_buffers *buffers),
-     (delayed(on, __func__), plan, way, buffers), DEVICE_WORK, planted(GPU_ERR_DEVICE))
+     (delayed(on, __func__, buffers->output), plan, way, buffers), DEVICE_WORK, planted(GPU_ERR_DEVICE))
 WRAP(int, MPI_Irecv, (void *data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request *request),
      (data, count, type, peer, tag, comm, request), MESSAGE, MPI_ERR_OTHER)
 /* clang-format on */
@@ -175,11 +178,12 @@ static bool on_several_streams(size_t row)
         buffers[i] = new_buffer(size);
         OK(gpu_buffer_fill(streams[i], buffers[i], 0, size, &(float){(float)i}, sizeof(float)));
     }
-    slow_down(me == processes - 1 ? "fft_execute" : NULL);
+    /* The first transform ends with a copy out of the workspace, where the second is received. */
+    slow_down(me == processes - 1 ? "gpu_copy" : NULL, buffers[0]);
     for (int i = 0; i < STREAMS; i++)
         OK(fft_mpi_execute(streams[i], plan, FFT_FORWARD,
                            &(fft_buffers)FFT_BUFFERS(.input = buffers[i])));
-    slow_down(NULL);
+    slow_down(NULL, NULL);
     for (int i = 0; i < STREAMS; i++) {
         float sum = 0, wanted = (float)(i * common.shape[0] * common.shape[1]);
         OK(gpu_buffer_read(streams[i], buffers[i], 0, &sum, MIN(size, sizeof sum)));
@@ -200,11 +204,11 @@ static bool one_slow_device(size_t row)
     fft_mpi_params *each = split_among(&common, BRICKS, BRICKS, processes);
     each[me].workspace_limit = SIZE_MAX;
     each[me].chunk_bytes = 4 * KIB;
-    slow_down(me ? NULL : row % 2 ? "gpu_copy" : "fft_execute");
+    slow_down(me ? NULL : row % 2 ? "gpu_copy" : "fft_execute", NULL);
     fft_mpi_plan *plan = new_plan(MPI_COMM_WORLD, &each[me]);
     check_direction(MPI_COMM_WORLD, plan, &each[me], FFT_FORWARD);
     check_direction(MPI_COMM_WORLD, plan, &each[me], FFT_INVERSE);
-    slow_down(NULL);
+    slow_down(NULL, NULL);
     fft_mpi_plan_destroy(plan);
     free(each);
     return true;

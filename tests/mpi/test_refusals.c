@@ -103,7 +103,7 @@ static bool too_little_workspace(size_t row)
     if (me == 0)
         params.workspace_limit = strtoull(strstr(gpu_last_error(), "needs ") + 6, NULL, 10);
     size_t taken = check_problem(MPI_COMM_WORLD, &params).workspace_bytes;
-    CHECK(taken <= params.workspace_limit, "it takes %zu bytes", taken);
+    CHECK(me != 0 || taken <= params.workspace_limit, "it takes %zu bytes", taken);
     return true;
 }
 
