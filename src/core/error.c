@@ -13,7 +13,6 @@ void set_error(const char *format, ...)
     char message[ERROR_CAPACITY];
     va_list arguments;
     va_start(arguments, format);
-    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): said of any file that is built twice. */
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     gpu_set_last_error(message);
