@@ -31,7 +31,7 @@ typedef struct job {
     gpu_device *device;
     gpu_stream *stream;
     size_t chunk_bytes, workspace_limit;
-    double fftw_planning_seconds; /* 0 to leave FFTW out. */
+    double fftw_planning_seconds; /* 0 to leave FFTW out. Cut short, its plan is twice as slow. */
     report out;
 } job;
 
@@ -281,7 +281,7 @@ static void begin_report(job *run, const char *json)
 
 int main(int argc, char **argv)
 {
-    const char *selector = NULL, *json = NULL, *chunk = "0", *limit = "0", *planning = "5";
+    const char *selector = NULL, *json = NULL, *chunk = "0", *limit = "0", *planning = "60";
     const char *shapes =
         "c64 128x128x128,c64 512x512x512,f32 512x512x512,c128 256x256x256,c64 8192x8192";
     const char *wanted_splits = "slabs-transposed,slabs,pencils-transposed";
@@ -291,7 +291,7 @@ int main(int argc, char **argv)
         {"splits", "LIST", "of slabs and pencils, each also with -transposed", &wanted_splits},
         {"chunk", "KIB", "the plans' chunk_bytes", &chunk},
         {"workspace", "MIB", "the plans' workspace_limit", &limit},
-        {"fftw", "SECONDS", "FFTW's limit for planning, by default 5; 0 leaves it out", &planning},
+        {"fftw", "SECONDS", "FFTW's limit for planning, by default 60; 0 leaves it out", &planning},
         {"json", "FILE", "also write the results here", &json},
         {0},
     };

@@ -19,10 +19,11 @@ target_link_libraries(tandem-test-peer PRIVATE tandem_tool_support tandem)
 set(environment TANDEM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 find_file(validation_layer VkLayer_khronos_validation.json HINTS ENV VULKAN_SDK
           PATH_SUFFIXES share/vulkan/explicit_layer.d)
-if(validation_layer)
-    list(APPEND environment TANDEM_VALIDATE=1)
-elseif(TANDEM_VULKAN)
+if(TANDEM_VULKAN AND NOT validation_layer)
     message(WARNING "The tests will run unvalidated. Install vulkan-validationlayers.")
+elseif(validation_layer AND NOT TANDEM_SANITIZE)
+    # The layer is slow under ASan, and the other build has it.
+    list(APPEND environment TANDEM_VALIDATE=1)
 endif()
 if(TANDEM_SANITIZE)
     # CUDA maps memory where ASan would keep a gap.
@@ -70,11 +71,8 @@ foreach(backend IN ITEMS cuda vulkan)
     set(suite tandem-tests --device ${backend})
     tandem_test(${backend}-runtime COMMAND ${suite} --filter "!(fft_*)")
     if(TANDEM_SANITIZE)
-        # The validation layer is slow under ASan, and the other build has it.
-        fft_tests(${backend} ${backend} GROUPS ${result_groups} cases THIN 18 PHASE 1
-                  ENVIRONMENT TANDEM_VALIDATE=)
-        fft_tests(${backend} ${backend} GROUPS plans planner refusals THIN 1 PHASE 0
-                  ENVIRONMENT TANDEM_VALIDATE=)
+        fft_tests(${backend} ${backend} GROUPS ${result_groups} cases THIN 18 PHASE 1)
+        fft_tests(${backend} ${backend} GROUPS plans planner refusals THIN 1 PHASE 0)
     else()
         fft_tests(${backend} ${backend} GROUPS ${result_groups} THIN 12 PHASE 0)
         fft_tests(${backend} ${backend} GROUPS cases plans planner refusals THIN 3 PHASE 0)

@@ -111,6 +111,8 @@ static int run_tests(const char *filter, unsigned flags, double deadline)
             }
         }
     }
+    /* Another rank may yet fail the last test. */
+    MPI_Barrier(MPI_COMM_WORLD);
     if (me == 0)
         printf("%d ranks: %zu passed, %zu skipped\n", processes, passed, skipped);
     return passed ? EXIT_SUCCESS : EXIT_SKIPPED;

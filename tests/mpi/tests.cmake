@@ -11,12 +11,14 @@ foreach(name IN ITEMS malloc calloc realloc gpu_buffer_create fft_plan_create gp
                       fft_execute MPI_Irecv)
     target_link_options(tandem-mpi-tests PRIVATE LINKER:--wrap=${name})
 endforeach()
+# The linker also wraps what shared libraries refer to, and refuses them a hidden wrapper.
+set_target_properties(tandem-mpi-tests PROPERTIES C_VISIBILITY_PRESET default)
 
 set(launcher ${PROJECT_SOURCE_DIR}/scripts/mpirun-here)
 set(on_one_machine MPIEXEC=${MPIEXEC_EXECUTABLE} LP_NUM_THREADS=0)
 if(TANDEM_SANITIZE)
     # MPI's own leaks have no names to suppress them by, as it unloads its modules.
-    list(APPEND on_one_machine ASAN_OPTIONS=protect_shadow_gap=0:detect_leaks=0 TANDEM_VALIDATE=)
+    list(APPEND on_one_machine ASAN_OPTIONS=protect_shadow_gap=0:detect_leaks=0)
 endif()
 
 # Further arguments are those of tandem_test().
