@@ -36,6 +36,7 @@ endfunction()
 
 set(suite $<TARGET_FILE:tandem-mpi-tests>)
 mpi_test(schedules 1 COMMAND ${suite} --devices none)
+set_tests_properties(mpi-schedules PROPERTIES COST 100)
 mpi_test(schedules-sweeps 1 COMMAND ${suite} --devices none --slow LABELS slow)
 set(counts 1 2 3 4 6)
 if(TANDEM_SANITIZE)
