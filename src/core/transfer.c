@@ -132,8 +132,7 @@ gpu_status gpu_buffer_copy(gpu_stream *stream, gpu_buffer *target, size_t target
     gpu_location to = {target, target_offset}, from = {source, source_offset};
     GPU_TRY(check_range(stream, "copy target", to, size));
     GPU_TRY(check_range(stream, "copy source", from, size));
-    uint64_t first = location_address(to), second = location_address(from);
-    if (MAX(first, second) - MIN(first, second) < size)
+    if (gpu_ranges_overlap(to, size, from, size))
         return gpu_fail(GPU_ERR_INVALID,
                         "copy: %zu bytes at offsets %zu and %zu overlap; go through another buffer",
                         size, target_offset, source_offset);
