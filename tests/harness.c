@@ -197,6 +197,11 @@ void *new_memory(size_t size)
     return own(OWNED_MEMORY, calloc(MAX(size, 1), 1));
 }
 
+void *random_bytes(size_t size)
+{
+    return fill_random(new_memory(size), size);
+}
+
 gpu_buffer *new_buffer(size_t size, const void *contents)
 {
     gpu_buffer *buffer;

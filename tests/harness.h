@@ -3,6 +3,7 @@
 #define TANDEM_TESTS_HARNESS_H
 
 #include "core/stream.h"
+#include "random.h"
 
 #include <tandem/tandem.h>
 
@@ -94,6 +95,7 @@ void note_log_message(void *user, gpu_log_level level, const char *message);
 void set_variable(const char *name, const char *value);
 
 void *new_memory(size_t size);
+void *random_bytes(size_t size);
 /* With `contents` written, unless that is NULL. */
 gpu_buffer *new_buffer(size_t size, const void *contents);
 gpu_buffer *new_pinned(size_t size);
@@ -116,16 +118,6 @@ gpu_device_usage usage_now(void);
 gpu_stream_info info_of_stream(gpu_stream *on);
 gpu_status launch(gpu_stream *on, gpu_kernel *kernel, uint64_t groups, const void *params,
                   size_t params_size, gpu_buffer *buffer);
-
-/* A repeatable sequence, which each test starts afresh. */
-void seed_random(uint64_t seed);
-uint64_t random_below(uint64_t bound);
-double random_signed(void);
-void *random_bytes(size_t size);
-/* The numbers below `count`, shuffled. */
-void random_order(int count, int *order);
-#define ONE_IN(chances) (random_below(chances) == 0)
-#define ANY_OF(array) ((array)[random_below(COUNT_OF(array))])
 
 /* A kernel whose effect depends on the order of its launches: each word becomes 3 * word + add. */
 #define STEP_GROUP_WORDS 128

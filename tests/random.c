@@ -1,5 +1,4 @@
-/* Repeatable random numbers. */
-#include "harness.h"
+#include "random.h"
 
 static uint64_t random_state;
 
@@ -26,9 +25,9 @@ double random_signed(void)
     return (double)random_below(UINT64_C(1) << 53) * 0x1p-52 - 1;
 }
 
-void *random_bytes(size_t size)
+void *fill_random(void *memory, size_t size)
 {
-    unsigned char *values = new_memory(size);
+    unsigned char *values = memory;
     for (size_t i = 0; i < size; i++)
         values[i] = (unsigned char)random_word();
     return values;

@@ -21,7 +21,6 @@ gpu_stream *stream;
 bool on_software;
 
 static char running[96];
-static uint64_t random_state;
 
 void fail_at(const char *file, int line, const char *format, ...)
 {
@@ -54,14 +53,6 @@ bool true_of_all(bool mine)
 {
     MPI_Allreduce(MPI_IN_PLACE, &mine, 1, MPI_C_BOOL, MPI_LAND, MPI_COMM_WORLD);
     return mine;
-}
-
-int64_t random_below(int64_t bound)
-{
-    uint64_t mixed = random_state += UINT64_C(0x9e3779b97f4a7c15);
-    mixed = (mixed ^ mixed >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    mixed = (mixed ^ mixed >> 27) * UINT64_C(0x94d049bb133111eb);
-    return (int64_t)((mixed ^ mixed >> 31) % (uint64_t)bound);
 }
 
 static void fail_on_report(void *user, gpu_log_level level, const char *message)
@@ -104,7 +95,8 @@ static int run_tests(const char *filter, unsigned flags, double deadline)
                 snprintf(running, sizeof running, "%s/%s/%zu", groups[group].name, test->name, row);
                 if (test->flags != flags || fnmatch(filter, running, FNM_EXTMATCH) != 0)
                     continue;
-                random_state = (uint64_t)row << 32 | (uint64_t)processes;
+                /* Alike on every process. */
+                seed_random((uint64_t)row << 32 | (uint64_t)processes);
                 bool ran = true_of_all(seconds_now() < deadline) && test->run(row);
                 CHECK(bytes_in_use() == 0, "the device's memory leaked");
                 *(ran ? &passed : &skipped) += 1;

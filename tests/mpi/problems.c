@@ -26,26 +26,17 @@ static fft_mpi_box whole_box(const fft_mpi_params *params, bool spectrum)
     return whole;
 }
 
-static void shuffle_order(int rank, int *order)
-{
-    for (int i = 0; i < rank; i++) {
-        int other = (int)random_below(i + 1);
-        order[i] = order[other];
-        order[other] = i;
-    }
-}
-
 static void cut_at_random(int rank, fft_mpi_box area, int count, fft_mpi_box *boxes)
 {
     if (count == 1) {
-        shuffle_order(rank, area.order);
+        random_order(rank, area.order);
         *boxes = area;
         return;
     }
     int axis = (int)random_below(rank), first = 1 + (int)random_below(count - 1);
     fft_mpi_box rest = area;
     area.shape[axis] =
-        ONE_IN(2) ? area.shape[axis] * first / count : random_below(area.shape[axis] + 1);
+        ONE_IN(2) ? area.shape[axis] * first / count : (int64_t)random_below(area.shape[axis] + 1);
     rest.start[axis] += area.shape[axis];
     rest.shape[axis] -= area.shape[axis];
     bool swapped = ONE_IN(2);
@@ -109,10 +100,10 @@ fft_mpi_params *random_problem(int count, int64_t longest_axis)
 {
     static const gpu_dtype dtypes[] = {GPU_F32, GPU_F64, GPU_C64, GPU_C128};
     fft_mpi_params common = FFT_MPI_PARAMS(.rank = ONE_IN(3) ? 2 : 3);
-    common.dtype = dtypes[random_below(COUNT_OF(dtypes))];
+    common.dtype = ANY_OF(dtypes);
     common.norm = (fft_norm)random_below(FFT_NORM_NONE + 1);
     for (int axis = 0; axis < common.rank; axis++)
-        common.shape[axis] = 1 + random_below(ONE_IN(8) ? 3 : longest_axis);
+        common.shape[axis] = 1 + (int64_t)random_below(ONE_IN(8) ? 3 : longest_axis);
     split signal = ONE_IN(3) ? IRREGULAR : (split)random_below(SPLITS);
     fft_mpi_params *each =
         split_among(&common, signal, ONE_IN(3) ? signal : (split)random_below(SPLITS), count);

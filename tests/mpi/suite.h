@@ -3,6 +3,7 @@
 #ifndef TANDEM_TESTS_MPI_SUITE_H
 #define TANDEM_TESTS_MPI_SUITE_H
 
+#include "../random.h"
 #include "cli.h"
 
 #include <tandem/mpi.h>
@@ -46,9 +47,5 @@ void check_shared(gpu_status got, gpu_status wanted, const char *words, const ch
 #define ALL_REFUSED(call, status, words) check_shared(call, status, words, __FILE__, __LINE__)
 
 bool true_of_all(bool mine);
-
-/* Each test starts the sequence afresh, by its row, and alike on every process. */
-int64_t random_below(int64_t bound);
-#define ONE_IN(chances) (random_below(chances) == 0)
 
 #endif

@@ -16,7 +16,7 @@ static bool slabs_are_fftws(size_t row)
         FFT_MPI_PARAMS(.rank = 2 + (int)(row % 2), .dtype = row / 2 % 2 ? GPU_F32 : GPU_C64);
     ptrdiff_t shape[FFT_MPI_MAX_RANK], rows, first_row, columns, first_column;
     for (int axis = 0; axis < params.rank; axis++)
-        shape[axis] = params.shape[axis] = 2 + random_below(30);
+        shape[axis] = params.shape[axis] = 2 + (int64_t)random_below(30);
     if (signal_is_real(&params))
         shape[params.rank - 1] = shape[params.rank - 1] / 2 + 1;
     fftw_mpi_init();

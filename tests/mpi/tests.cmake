@@ -4,7 +4,7 @@ if(NOT TARGET tandem_fftw_mpi)
                         "-DTANDEM_MPI=OFF.")
 endif()
 file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
-add_executable(tandem-mpi-tests ${sources})
+add_executable(tandem-mpi-tests ${sources} ${CMAKE_CURRENT_LIST_DIR}/../random.c)
 target_link_libraries(tandem-mpi-tests PRIVATE tandem_mpi_objects tandem_tool_support tandem_fftw_mpi)
 target_compile_options(tandem-mpi-tests PRIVATE -Wno-unused-parameter)
 foreach(name IN ITEMS malloc calloc realloc gpu_buffer_create fft_plan_create gpu_copy gpu_event_record
