@@ -183,6 +183,11 @@ if(TANDEM_PYTHON)
     include(ops/tests.cmake)
 endif()
 
+include(faults/tests.cmake OPTIONAL)
+include(fuzz/tests.cmake OPTIONAL)
+include(devices/tests.cmake OPTIONAL)
+include(manual/tests.cmake OPTIONAL)
+
 if(TARGET tandem_mpi)
     include(mpi/tests.cmake)
 endif()
