@@ -1,7 +1,7 @@
 # `tandem bench`.
 add_library(tandem_bench STATIC cases.c checks.c command.c contest.c filter.c latency.c measure.c
-                                parallel.c pipeline.c planning.c report.c sharing.c summary.c
-                                tables.c via_tandem.c)
+                                parallel.c pipeline.c planning.c random_cases.c report.c sharing.c
+                                summary.c tables.c via_tandem.c)
 target_link_libraries(tandem_bench PUBLIC tandem_tool_support tandem PRIVATE Threads::Threads)
 target_compile_definitions(tandem_bench PRIVATE ${backend_flags})
 if(have_cuda)

@@ -114,8 +114,14 @@ static bool filter_takes(const char *filter, const test_signal *signal)
     return false;
 }
 
-static size_t gather_cases(const bench_settings *settings, bench_case cases[MAX_CASES])
+static size_t gather_cases(const bench_settings *settings, unsigned parts,
+                           bench_case cases[MAX_CASES])
 {
+    if (!settings->shapes && parts == PART_RANDOM) {
+        for (uint32_t i = 0; i < MAX_CASES; i++)
+            cases[i] = (bench_case){random_signal(settings->seed, i), PART_RANDOM};
+        return MAX_CASES;
+    }
     if (!settings->shapes) {
         memcpy(cases, built_in, sizeof built_in);
         /* A filter may name any of the suite's cases for planning. */
@@ -126,10 +132,10 @@ static size_t gather_cases(const bench_settings *settings, bench_case cases[MAX_
     test_signal signals[MAX_CASES];
     size_t count = parse_shapes(settings->shapes, "--shapes", signals);
     for (size_t i = 0; i < count; i++) {
-        unsigned parts = signals[i].real  ? PART_R2C | PART_C2R
+        unsigned shown = signals[i].real  ? PART_R2C | PART_C2R
                          : signals[i].f64 ? SUITE
                                           : SUITE | PART_CONVOLUTION;
-        cases[i] = (bench_case){signals[i], parts | PART_PLANNING};
+        cases[i] = (bench_case){signals[i], shown | PART_PLANNING};
     }
     return count;
 }
@@ -138,14 +144,16 @@ size_t list_cases(const bench *run, unsigned parts, bool real, bench_case cases[
 {
     const bench_settings *settings = run->settings;
     bench_case all[MAX_CASES];
-    size_t total = gather_cases(settings, all), count = 0;
+    size_t total = gather_cases(settings, parts, all), count = 0;
     int precisions = info_of(run->device).capabilities & GPU_CAP_F64 ? 2 : 1;
     for (int f64 = 0; f64 < precisions; f64++) {
         for (size_t i = 0; i < total; i++) {
             bench_case next = {all[i].signal, all[i].parts & parts};
             next.signal.real |= real;
-            fill_data(&next.signal, settings->data_bytes);
+            if (!next.signal.batch)
+                fill_data(&next.signal, settings->data_bytes);
             if (next.parts && next.signal.f64 == f64 && next.signal.batch &&
+                signal_bytes(&next.signal) <= settings->data_bytes &&
                 (!settings->filter || filter_takes(settings->filter, &all[i].signal) ||
                  filter_takes(settings->filter, &next.signal)))
                 cases[count++] = next;

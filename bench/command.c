@@ -6,7 +6,8 @@
 
 /* In the order of bench_part. */
 #define ALL_PARTS                                                                                  \
-    "suite,pair,native,primes,lengths,r2c,c2r,convolution,latency,planning,pipeline,sharing"
+    "suite,pair,native,primes,lengths,r2c,c2r,convolution,random,latency,planning,pipeline,"       \
+    "sharing"
 
 static const struct {
     const char *name;
@@ -49,11 +50,22 @@ static void check_engine(gpu_device *device, const char *engine)
     fft_plan_destroy(plan);
 }
 
-/* Returns the number of Tandem's failures. */
-static int run_device(gpu_device *device, const bench_settings *settings, report *out)
+/* Its entry, or else the first that is unused. */
+static cufft_times *find_card(cufft_times *cards, const uint8_t *uuid)
 {
-    bench run = {device, settings, out};
+    while (cards->is_used && memcmp(cards->uuid, uuid, sizeof cards->uuid) != 0)
+        cards++;
+    cards->is_used = true;
+    memcpy(cards->uuid, uuid, sizeof cards->uuid);
+    return cards;
+}
+
+/* Returns the number of Tandem's failures. */
+static int run_device(gpu_device *device, const bench_settings *settings, report *out,
+                      cufft_times *cards)
+{
     gpu_device_info info = info_of(device);
+    bench run = {device, settings, out, find_card(cards, info.uuid)};
     report_device(out, &info);
     for (size_t i = 0; i < COUNT_OF(stages); i++) {
         if (!(settings->parts & stages[i].parts))
@@ -77,12 +89,14 @@ static void run_devices_in_turn(gpu_device **devices, size_t count, const bench_
     report_open(&out, json_path);
     fprintf(out.json,
             "{\"version\": \"%s\", \"data_bytes\": %zu, \"rounds\": %d, \"engine\": \"%s\", "
-            "\"tune\": %s, \"devices\": [",
+            "\"tune\": %s, \"seed\": %u, \"devices\": [",
             gpu_version(), settings->data_bytes, settings->rounds,
-            settings->engine ? settings->engine : "default", settings->tune ? "true" : "false");
+            settings->engine ? settings->engine : "default", settings->tune ? "true" : "false",
+            settings->seed);
+    cufft_times cards[MAX_DEVICES] = {0};
     int failures = 0;
     for (size_t i = 0; i < count; i++)
-        failures += run_device(devices[i], settings, &out);
+        failures += run_device(devices[i], settings, &out, cards);
     report_finish(&out);
     if (failures)
         fail("Tandem was wrong or could not plan in %d of the cases, as shown above", failures);
@@ -91,7 +105,7 @@ static void run_devices_in_turn(gpu_device **devices, size_t count, const bench_
 int run_bench(int argc, char **argv)
 {
     const char *selector = NULL, *size = NULL, *rounds = "9", *json = NULL, *one_plan = NULL;
-    const char *chosen = ALL_PARTS, *tune = NULL, *threads = NULL, *wait = NULL;
+    const char *chosen = ALL_PARTS, *tune = NULL, *threads = NULL, *wait = NULL, *seed = "1";
     bench_settings settings = {0};
     const cli_option options[] = {
         {"device", "SELECTOR", "time this device alone; by default every GPU", &selector},
@@ -100,6 +114,7 @@ int run_bench(int argc, char **argv)
         {"shapes", "LIST", "other cases than the suite's, such as \"c64 12345,c128 100x200\"",
          &settings.shapes},
         {"parts", "LIST", "the tables to measure; by default all", &chosen},
+        {"seed", "N", "which random problems; by default 1", &seed},
         {"engine", "NAME", "plan Tandem's transforms with this engine", &settings.engine},
         {"tune", NULL, "plan them by timing candidates", &tune},
         {"size", "MIB", "data per case: 1024, or 8 without a GPU; larger cases are left out",
@@ -119,6 +134,7 @@ int run_bench(int argc, char **argv)
     settings.parts = parse_parts(chosen);
     settings.rounds = (int)parse_integer(rounds, "--rounds", 1, MAX_ROUNDS);
     settings.tune = tune;
+    settings.seed = (uint32_t)parse_integer(seed, "--seed", 0, INT32_MAX);
     uint64_t mebibytes = size ? (uint64_t)parse_integer(size, "--size", 1, 2048) : 0;
     if (threads)
         set_thread_count((size_t)parse_integer(threads, "--threads", 1, MAX_THREADS));

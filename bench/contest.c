@@ -76,11 +76,12 @@ double contest_time_copy(contest *match, size_t size)
     if (size == match->copy_bytes)
         return match->copy_seconds;
     double timings[MAX_ROUNDS];
+    int queued = (int)MIN(MOST_QUEUED * (match->buffer_bytes / size), MOST_QUEUED_SCALED);
     via_tandem.refill(match->tandem.self, size, 1);
     for (int round = 0; round < match->run->settings->rounds; round++) {
         double start = seconds_now();
-        via_tandem.refill(match->tandem.self, size, MOST_QUEUED);
-        timings[round] = (seconds_now() - start) / MOST_QUEUED;
+        via_tandem.refill(match->tandem.self, size, queued);
+        timings[round] = (seconds_now() - start) / queued;
     }
     match->copy_bytes = size;
     return match->copy_seconds = median(timings, match->run->settings->rounds);

@@ -8,6 +8,8 @@
 /* The most runs queued for one timing of a large case. So many unscaled transforms of the largest
  * stay within single precision. */
 #define MOST_QUEUED 6
+/* The same for work that leaves the data as large as it was. */
+#define MOST_QUEUED_SCALED 200
 
 typedef struct contender {
     const contender_ops *ops; /* NULL for a peer that this build cannot call. */

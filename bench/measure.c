@@ -26,7 +26,8 @@ static bool wants(const trial *next, timing which)
 
 static void set_up(const contest *match, family kind, trial *next)
 {
-    workload work = {.signal = next->of.signal, .scaled = kind == FAMILY_COMPLEX};
+    workload work = {.signal = next->of.signal,
+                     .scaled = kind == FAMILY_COMPLEX || kind == FAMILY_RANDOM};
     work.forward_only = !wants(next, TIMING_INVERSE) && !wants(next, TIMING_BOTH);
     if (kind == FAMILY_CONVOLUTION) {
         next->filter = filter_make(&work.signal);
@@ -72,12 +73,16 @@ static void plan_ahead(void *trials, size_t job)
 size_t plan_trials(contest *match, family kind, trial *trials, size_t count)
 {
     /* One share is left for Tandem's workspace. */
-    size_t shares = free_bytes(match) / (PLAN_FOOTPRINT * match->buffer_bytes);
-    count = MIN(count, MAX(shares, 2) - 1);
-    for (size_t i = 0; i < count; i++)
-        set_up(match, kind, &trials[i]);
-    run_in_parallel(plan_ahead, trials, 2 * count);
-    return count;
+    uint64_t room = free_bytes(match) / PLAN_FOOTPRINT, used = match->buffer_bytes;
+    size_t taken = 0;
+    for (; taken < count; taken++) {
+        used += signal_bytes(&trials[taken].of.signal);
+        if (taken > 0 && used > room)
+            break;
+        set_up(match, kind, &trials[taken]);
+    }
+    run_in_parallel(plan_ahead, trials, 2 * taken);
+    return taken;
 }
 
 static void finish_plans(contest *match, trial *next)
@@ -108,13 +113,15 @@ static double memory_taken(const contest *match, const lane *entry)
 static int runs_to_queue(const lane lanes[LANES], unsigned directions)
 {
     double quickest = INFINITY;
+    int most = MOST_QUEUED;
     for (int i = 0; i < LANES; i++) {
         if (lanes[i].plan) {
+            most = lanes[i].work.scaled && directions == BOTH_WAYS ? MOST_QUEUED_SCALED : most;
             lane_refill(&lanes[i]);
             quickest = fmin(quickest, lane_run_once(&lanes[i], directions));
         }
     }
-    return (int)fmax(LEAST_QUEUED, fmin(ceil(TIMING_SECONDS / quickest), MOST_QUEUED));
+    return (int)fmax(LEAST_QUEUED, fmin(ceil(TIMING_SECONDS / quickest), most));
 }
 
 static measurement result_of(const lane lanes[LANES], int index, unsigned directions,

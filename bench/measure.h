@@ -9,6 +9,7 @@ typedef enum family {
     FAMILY_CONVOLUTION, /* First, since it has the same samples as the first complex cases. */
     FAMILY_COMPLEX,
     FAMILY_REAL,
+    FAMILY_RANDOM,
     FAMILY_COUNT
 } family;
 

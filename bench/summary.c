@@ -16,6 +16,8 @@ static const struct {
     [FIGURE_REAL] = {"R2C and C2R"},
     [FIGURE_SHORT_CONVOLUTION] = {"convolution to " GPU_TEXT(SHORT_CONVOLUTION)},
     [FIGURE_LONG_CONVOLUTION] = {"convolution past " GPU_TEXT(SHORT_CONVOLUTION)},
+    [FIGURE_RANDOM] = {"random problems"},
+    [FIGURE_BESIDE_CUFFT] = {"forward, beside cuFFT"},
     [FIGURE_WORKSPACE] = {"workspace", true},
     [FIGURE_COLD_PLAN] = {"cold plan, in ms", true},
     [FIGURE_WARM_PLAN] = {"warm plan, in ms", true},

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct table {
     bench_part part;
@@ -25,9 +26,12 @@ static const table tables[] = {
      FAMILY_CONVOLUTION, TIMING_BOTH, FIGURE_SHORT_CONVOLUTION},
     {PART_R2C, "r2c", "Real to complex, unscaled", FAMILY_REAL, TIMING_FORWARD, FIGURE_R2C},
     {PART_C2R, "c2r", "Complex to real, unscaled", FAMILY_REAL, TIMING_INVERSE, FIGURE_C2R},
+    {PART_RANDOM, "random", "Random problems, forward and scaled inverse", FAMILY_RANDOM,
+     TIMING_BOTH, FIGURE_RANDOM},
 };
 
 enum {
+    DATA,
     COPY,
     OUR_TIME,
     PEER_TIME,
@@ -44,6 +48,7 @@ enum {
 };
 
 static const column columns[] = {
+    [DATA] = {"data_mib", "data", 1},
     [COPY] = {"copy_ms", "copy ms", 3},
     [OUR_TIME] = {"tandem_ms", "Tandem ms", 3},
     [PEER_TIME] = {"direct_ms", "direct ms", 3},
@@ -59,10 +64,12 @@ static const column columns[] = {
     {0},
 };
 
-static void fill_row(const measurement *result, double row[NUMBERS])
+static void fill_row(const trial *done, timing which, double row[NUMBERS])
 {
+    const measurement *result = &done->results[which];
     const fft_cost *cost = &result->facts.cost;
     bool planned = cost->engine[0];
+    row[DATA] = (double)signal_bytes(&done->of.signal) / MIB;
     row[COPY] = result->copy * 1e3;
     row[OUR_TIME] = result->ours * 1e3;
     row[PEER_TIME] = result->peer * 1e3;
@@ -97,10 +104,8 @@ static void add_to_summary(summary *totals, const table *sheet, const test_signa
 static void start_table(const contest *match, const table *sheet)
 {
     char title[160];
-    snprintf(title, sizeof title,
-             "%s, in place on %zu MiB, beside %s called directly (memory in MiB)", sheet->title,
-             (size_t)(match->buffer_bytes / MIB),
-             match->peer.ops ? match->peer.ops->name : "nothing");
+    snprintf(title, sizeof title, "%s, in place, beside %s called directly (memory in MiB)",
+             sheet->title, match->peer.ops ? match->peer.ops->name : "nothing");
     report_section(match->run->out, sheet->key, title, columns);
 }
 
@@ -110,10 +115,9 @@ static void add_row(const contest *match, const table *sheet, const trial *done)
         return;
     char name[SIGNAL_NAME_CAPACITY];
     signal_name(&done->of.signal, name);
-    const measurement *result = &done->results[sheet->timed];
     double row[NUMBERS];
-    fill_row(result, row);
-    report_row(match->run->out, name, row, result->facts.cost.engine);
+    fill_row(done, sheet->timed, row);
+    report_row(match->run->out, name, row, done->results[sheet->timed].facts.cost.engine);
     add_to_summary(&match->run->totals, sheet, &done->of.signal, name, row);
 }
 
@@ -122,7 +126,7 @@ static void end_table(const contest *match, const table *sheet, const trial *tri
 {
     double logarithms[NUMBERS] = {0}, row[NUMBERS], rows = 0;
     for (const trial *done = trials; done < trials + count; done++) {
-        fill_row(&done->results[sheet->timed], row);
+        fill_row(done, sheet->timed, row);
         if (!(done->of.parts & sheet->part) || isnan(row[match->peer.ops ? SPEEDUP : OUR_TIME]))
             continue;
         for (int i = OUR_COPIES; i <= SPEEDUP; i++)
@@ -149,6 +153,22 @@ static void measure_all(contest *match, const table *first, trial *trials, size_
     }
 }
 
+/* CUDA comes first among a card's backends, and both have the same cases. */
+static void set_beside_cufft(bench *run, const trial *trials, size_t count)
+{
+    bool is_cuda = strcmp(info_of(run->device).backend, "cuda") == 0;
+    for (size_t i = 0; i < count; i++) {
+        const measurement *forward = &trials[i].results[TIMING_FORWARD];
+        char name[SIGNAL_NAME_CAPACITY];
+        signal_name(&trials[i].of.signal, name);
+        if (is_cuda && trials[i].of.parts & PART_SUITE)
+            run->card->seconds[i] = forward->peer;
+        else if (run->card->seconds[i] > 0)
+            summary_add(&run->totals, FIGURE_BESIDE_CUFFT, name,
+                        run->card->seconds[i] / forward->ours);
+    }
+}
+
 static void run_family(contest *match, family kind, const bench_case *cases, size_t count)
 {
     trial *trials = must_allocate(count * sizeof *trials);
@@ -171,6 +191,8 @@ static void run_family(contest *match, family kind, const bench_case *cases, siz
         measured = true;
         end_table(match, sheet, trials, count);
     }
+    if (kind == FAMILY_COMPLEX)
+        set_beside_cufft(match->run, trials, count);
     free(trials);
 }
 

@@ -143,6 +143,19 @@ def test_bench(on_device, tmp_path):
     assert tables["pipeline"]["upload, FFT, download"]["gb_per_s"] > 0
 
 
+def test_bench_of_random_problems(on_device, tmp_path):
+    """Of the 100, the size and the filter leave two."""
+    options = "--size=2", "--parts=random", "--filter=f32 72,c64 28,f32 28"
+    _, tables = run_bench(on_device, tmp_path, *options)
+    assert list(tables["random"]) == ["c64 28", "f32 72", "geometric mean"]
+    assert all(1 <= tables["random"][name]["data_mib"] <= 2 for name in ("c64 28", "f32 72"))
+    assert (
+        tables["summary"]["random problems"]["mean"]
+        == tables["random"]["geometric mean"]["speedup"]
+    )
+    assert "no case" in on_device("bench", *options, "--seed=2", status=1).stderr
+
+
 def test_bench_of_other_shapes(on_device, tmp_path):
     options = "--shapes=c64 5x9,f32 30", "--parts=r2c,convolution", "--engine=vendor"
     _, tables = run_bench(on_device, tmp_path, *options)
