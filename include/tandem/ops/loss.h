@@ -25,7 +25,6 @@ typedef struct gpu_loss_params {
     bool swap;              /* triplet_margin_loss. */
     bool zero_infinity;     /* ctc_loss. */
     int64_t blank;          /* ctc_loss. */
-    int64_t ignore_index;   /* cross_entropy. 0 means -100. */
     double label_smoothing; /* cross_entropy. */
     double margin;          /* multi_margin_loss, triplet_margin_loss. 0 means 1. */
     double p;               /* 0 means 1 in multi_margin_loss, and 2 in triplet_margin_loss. */
@@ -123,7 +122,8 @@ GPU_API gpu_status gpu_margin_ranking_loss_backward(
     const gpu_tensor *target, double margin, gpu_loss_reduction reduction);
 
 /* Losses of classes. `input` is [C], [N, C] or [N, C, ...], `target` holds indices and lacks the
- * axis C, and `weight` is [C]. A target out of range is reported, and counts as ignored. */
+ * axis C, and `weight` is [C]. A target that equals `ignore_index`, for which PyTorch's default
+ * is -100, is left out. One out of range is reported, and counts as ignored. */
 GPU_API gpu_status gpu_nll_loss(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *input,
                                 const gpu_tensor *target, const gpu_tensor *weight,
                                 int64_t ignore_index, gpu_loss_reduction reduction);
@@ -132,15 +132,17 @@ GPU_API gpu_status gpu_nll_loss_backward(gpu_stream *stream, const gpu_tensor *g
                                          const gpu_tensor *target, const gpu_tensor *weight,
                                          int64_t ignore_index, gpu_loss_reduction reduction);
 
-/* `target` may instead hold probabilities, like `input`. Only those have a `grad_target`. */
+/* `target` may instead hold probabilities, like `input`. Only those have a `grad_target`,
+ * and with them `ignore_index` must be negative. */
 GPU_API gpu_status gpu_cross_entropy(gpu_stream *stream, const gpu_tensor *out,
                                      const gpu_tensor *input, const gpu_tensor *target,
-                                     const gpu_tensor *weight, const gpu_loss_params *params);
+                                     const gpu_tensor *weight, int64_t ignore_index,
+                                     const gpu_loss_params *params);
 GPU_API gpu_status gpu_cross_entropy_backward(gpu_stream *stream, const gpu_tensor *grad_input,
                                               const gpu_tensor *grad_target,
                                               const gpu_tensor *grad_output,
                                               const gpu_tensor *input, const gpu_tensor *target,
-                                              const gpu_tensor *weight,
+                                              const gpu_tensor *weight, int64_t ignore_index,
                                               const gpu_loss_params *params);
 
 /* `input` is [C] or [N, C]. A target out of range is reported, and its loss is 0. */

@@ -232,8 +232,8 @@ def cross_entropy(
 ) -> Call:
     how = reduction_of(reduction, size_average, reduce)
     ignored = integer(ignore_index, "ignore_index", 64)
-    options = params(how, ignore_index=ignored, label_smoothing=label_smoothing)
-    return Call([input, target, weight], [options], how, _samples(input))
+    options = params(how, label_smoothing=label_smoothing)
+    return Call([input, target, weight], [ignored, options], how, _samples(input))
 
 
 @loss(1)

@@ -5,8 +5,6 @@
 
 #include <inttypes.h>
 
-#define USUAL_IGNORE_INDEX (-100)
-
 extern const char class_losses_text[];
 
 typedef struct class_loss {
@@ -15,6 +13,7 @@ typedef struct class_loss {
     const gpu_tensor *weight;
     bool normalises;
     int axis;
+    int64_t ignored;
 } class_loss;
 
 /* With what every kernel of class_losses.glsl sees. */
@@ -22,13 +21,12 @@ static op_job job_of(const loss_pass *pass, const class_loss *loss)
 {
     int64_t classes = loss->input->shape[loss->axis];
     double smoothing = pass->options.label_smoothing;
-    return (op_job){
-        .sources = {class_losses_text},
-        .scalars = {I64_SCALAR(ignored, OPTION_OR(pass, ignore_index, USUAL_IGNORE_INDEX)),
-                    I64_SCALAR(classes, classes), REAL_SCALAR(kept, 1 - smoothing),
-                    REAL_SCALAR(smoothing, smoothing / (double)MAX(classes, 1))},
-        .space = loss->input,
-        .folded = 1u << loss->axis};
+    return (op_job){.sources = {class_losses_text},
+                    .scalars = {I64_SCALAR(ignored, loss->ignored), I64_SCALAR(classes, classes),
+                                REAL_SCALAR(kept, 1 - smoothing),
+                                REAL_SCALAR(smoothing, smoothing / (double)MAX(classes, 1))},
+                    .space = loss->input,
+                    .folded = 1u << loss->axis};
 }
 
 /* Whether every class has a share in the loss, and not the label's alone. */
@@ -106,7 +104,7 @@ static gpu_status run_classes(loss_pass *pass, const class_loss *loss)
 }
 
 static gpu_status classify(loss_pass *pass, PARAMS, bool normalises, TENSOR(input), TENSOR(target),
-                           TENSOR(weight))
+                           TENSOR(weight), int64_t ignored)
 {
     op_call *call = &pass->call;
     GPU_TRY(LOSS_BEGIN(pass, params, READS(input, FLOATS),
@@ -114,16 +112,19 @@ static gpu_status classify(loss_pass *pass, PARAMS, bool normalises, TENSOR(inpu
                        READS(weight, type_of(input) | MAY_BE_NULL)));
     GPU_TRY(expect_rank(call, input, 1, GPU_MAX_RANK));
     bool has_labels = target->dtype != input->dtype;
-    const class_loss loss = {
-        input,          has_labels ? target : NULL, has_labels ? NULL : target, weight, normalises,
-        input->rank > 1};
+    const class_loss loss = {.input = input,
+                             .labels = has_labels ? target : NULL,
+                             .probabilities = has_labels ? NULL : target,
+                             .weight = weight,
+                             .normalises = normalises,
+                             .axis = input->rank > 1,
+                             .ignored = ignored};
     GPU_TRY(has_labels ? expect_one_per_row(pass, target, input, loss.axis)
                        : expect_like(call, target, input));
     GPU_TRY(EXPECT_SHAPE(call, weight, input->shape[loss.axis]));
     GPU_TRY(expect_result(pass, input, loss.axis));
 
     double smoothing = pass->options.label_smoothing;
-    int64_t ignored = OPTION_OR(pass, ignore_index, USUAL_IGNORE_INDEX);
     if (!(smoothing >= 0 && smoothing <= 1))
         return op_refuse(call, "label_smoothing is %g; it must be from 0 to 1", smoothing);
     if (!has_labels && ignored >= 0)
@@ -137,9 +138,8 @@ static gpu_status classify(loss_pass *pass, PARAMS, bool normalises, TENSOR(inpu
 
 LOSS(nll_loss, 1, (input),
      (TENSOR(input), TENSOR(target), TENSOR(weight), int64_t ignore_index, REDUCTION),
-     classify(pass,
-              OPTIONS(.reduction = reduction, .ignore_index = ignore_index, .keeps_zeros = true),
-              false, input, target, weight))
+     classify(pass, OPTIONS(.reduction = reduction), false, input, target, weight, ignore_index))
 
-LOSS(cross_entropy, 2, (input, target), (TENSOR(input), TENSOR(target), TENSOR(weight), PARAMS),
-     classify(pass, params, true, input, target, weight))
+LOSS(cross_entropy, 2, (input, target),
+     (TENSOR(input), TENSOR(target), TENSOR(weight), int64_t ignore_index, PARAMS),
+     classify(pass, params, true, input, target, weight, ignore_index))
