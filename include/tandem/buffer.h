@@ -22,7 +22,7 @@ typedef struct gpu_buffer_params {
 } gpu_buffer_params;
 #define GPU_BUFFER_PARAMS(...) GPU_SIZED(gpu_buffer_params, __VA_ARGS__)
 
-/* A place in a buffer. */
+/* A place in a buffer. This struct never grows. */
 typedef struct gpu_location {
     gpu_buffer *buffer;
     size_t offset; /* Bytes. */

@@ -14,6 +14,7 @@
 
 typedef struct fft_plan fft_plan;
 
+/* These are not the signs that FFTW, cuFFT and VkFFT take. */
 typedef enum fft_direction {
     FFT_FORWARD = 1,
     FFT_INVERSE = 2,
@@ -50,7 +51,8 @@ typedef enum fft_orthogonal {
     FFT_ORTHOGONAL_NEVER = 2,
 } fft_orthogonal;
 
-/* How one side lies in memory. The arrays have `rank` entries and are copied by planning. */
+/* How one side lies in memory. The arrays have `rank` entries and are copied by planning. This
+ * struct never grows. */
 typedef struct fft_side {
     /* The signal is GPU_C64 by default; a real type makes the plan real. The spectrum is complex,
      * unless the signal is real and no axis is FFT_DFT, and by default has the signal's precision,
@@ -83,16 +85,16 @@ typedef struct fft_params {
     /* The signal's shape. The spectrum of a real signal holds n/2 + 1 values along the last
      * FFT_DFT axis named in `axes`, as from numpy.fft.rfftn. */
     int64_t shape[GPU_MAX_RANK];
-    /* The axes to transform, negative from the end; the others are batch. A count of 0 means all.
-     */
+    /* The axes to transform, negative from the end. The others are batch. A count of 0 means all,
+     * in order. */
     int axis_count;
     int axes[GPU_MAX_RANK];
     fft_kind kinds[GPU_MAX_RANK]; /* For each entry of `axes`. */
     fft_norm norm;
     fft_side signal;
     fft_side spectrum;
-    /* "auto", "native", "vendor", "vkfft" or "cufft". NULL means $TANDEM_FFT_ENGINE, else "auto".
-     */
+    /* One of "auto", "native", "vendor", "vkfft" and "cufft". NULL means $TANDEM_FFT_ENGINE, or
+     * without that "auto". */
     const char *engine;
     fft_direction only;       /* Plans one direction alone, which is quicker; 0 for both. */
     bool in_place;            /* The output replaces the input. */
@@ -141,15 +143,17 @@ typedef struct fft_buffers {
 } fft_buffers;
 #define FFT_BUFFERS(...) GPU_SIZED(fft_buffers, __VA_ARGS__)
 
-/* Queues a transform. Out of place, the input is left as it was. Like numpy.fft.irfftn, the inverse
- * of a real plan takes any spectrum, Hermitian or not.
+/* Queues a transform. Out of place, the input is left as it was unless the plan may overwrite it.
+ * Like numpy.fft.irfftn, the inverse of a real plan takes any spectrum, Hermitian or not.
  *
  * Errors: GPU_ERR_RANGE if a buffer is too small; GPU_ERR_MISALIGNED; GPU_ERR_INVALID for overlap
- * other than in place; GPU_ERR_SCRATCH_LIMIT. None of them touches the data. */
+ * other than in place, or a direction that was not planned; GPU_ERR_SCRATCH_LIMIT. None of them
+ * touches the data. */
 GPU_API gpu_status fft_execute(gpu_stream *stream, const fft_plan *plan, fft_direction direction,
                                const fft_buffers *buffers);
 
-/* What one direction of a plan costs. All zero for a direction that was not planned. */
+/* What one direction of a plan costs. All zero for a direction that was not planned. This struct
+ * never grows. */
 typedef struct fft_cost {
     size_t workspace_bytes; /* Taken from the stream's arena while it runs. */
     /* The same when a real signal starts at an odd element, which costs a staging copy. */

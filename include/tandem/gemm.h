@@ -143,8 +143,8 @@ GPU_API gpu_status gpu_gemm_sku(const gemm_plan *plan, gemm_sku *sku);
 typedef struct gemm_guarantee {
     size_t struct_size; /* Set by GEMM_GUARANTEE(). */
     gemm_precision math_precision;
-    gpu_dtype
-        accumulator;    /* f32, f64 or i32. No partial sum is ever narrower, or overflows an i32. */
+    /* f32, f64 or i32. No partial sum is ever narrower, or overflows an i32. */
+    gpu_dtype accumulator;
     bool deterministic; /* No atomics on floats, and no order that scheduling decides. */
     /* The same descriptor, preference and values give the same bits on any card of this model, with
      * the same releases of Tandem, the driver and cuBLAS. */

@@ -4,8 +4,8 @@
  *     fft_mpi_params params = FFT_MPI_PARAMS(.rank = 3, .shape = {2048, 2048, 2048});
  *     fft_mpi_pencils(comm, true, &params);
  *     fft_mpi_plan_create(device, comm, &params, &plan);
- *     fft_mpi_execute(stream, plan, FFT_FORWARD, &(fft_buffers)FFT_BUFFERS(.input = x, .output =
- * y));
+ *     fft_mpi_execute(stream, plan, FFT_FORWARD,
+ *                     &(fft_buffers)FFT_BUFFERS(.input = x, .output = y));
  *
  * Every process makes a collective call, and in the same order. If it fails on one, it gives all of
  * them that status and message. Only these cannot be shared: a NULL plan or communicator, MPI not
@@ -105,7 +105,8 @@ GPU_API void fft_mpi_plan_destroy(fft_mpi_plan *plan);
  * one thread at a time.
  *
  * Of `buffers` it takes the input and the output, at offsets that are multiples of a complex
- * value's size. An empty box needs no buffer. Out of place, the input is left as it was.
+ * value's size. An empty box needs no buffer. Out of place, the input is left as it was
+ * unless the plan may overwrite it.
  *
  * Errors: GPU_ERR_RANGE if a buffer is too small; GPU_ERR_MISALIGNED; GPU_ERR_INVALID for overlap
  * other than in place, or if the directions differ; GPU_ERR_STATE, if there is anything to

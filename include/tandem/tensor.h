@@ -18,11 +18,11 @@ typedef enum gpu_dtype {
     GPU_BF16 = 8,
     GPU_F32 = 9,
     GPU_F64 = 10,
-    GPU_C64 = 11,  /* Two f32: real, imaginary. */
-    GPU_C128 = 12, /* Two f64. */
-    GPU_C32 = 13,  /* Two f16. */
-    GPU_CBF16 = 14,
-    GPU_CI8 = 15, /* Two i8, as a radio's I and Q samples. */
+    GPU_C64 = 11,   /* Two f32: real, imaginary. */
+    GPU_C128 = 12,  /* Two f64. */
+    GPU_C32 = 13,   /* Two f16. */
+    GPU_CBF16 = 14, /* Two bf16. */
+    GPU_CI8 = 15,   /* Two i8, as a radio's I and Q samples. */
     GPU_CU8 = 16,
     GPU_CI16 = 17,
     GPU_U16 = 18,

@@ -31,7 +31,8 @@ GPU_API gpu_reduce_backward_op gpu_reduce_max_backward, gpu_reduce_min_backward;
 /* Their places, i32 or i64, counted in row-major order through the reduced axes. */
 GPU_API gpu_reduce_op gpu_argmax, gpu_argmin;
 
-/* Of any real type or bool, where NaN is true and -0 false. `out` is bool, and i32 or i64. */
+/* Of any real type or bool, where NaN is true and -0 false. `out` is bool, but that of the count
+ * i32 or i64. */
 GPU_API gpu_reduce_op gpu_any, gpu_all, gpu_count_nonzero;
 
 /* The squares are divided by the count less `correction`, for which PyTorch's default is 1. */
