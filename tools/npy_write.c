@@ -1,8 +1,9 @@
 #include "npy.h"
 
+#include "core/os.h"
+
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,50 +32,29 @@ static size_t format_header(const gpu_tensor *layout, char header[HEADER_CAPACIT
     return size;
 }
 
-static bool write_array(FILE *stream, const gpu_tensor *layout, const void *values, size_t size)
+/* Gives NULL, or why it failed. */
+static const char *write_through(FILE *stream, const os_bytes *parts, size_t count)
 {
-    char header[HEADER_CAPACITY];
-    size_t header_size = format_header(layout, header);
-    return fwrite(header, 1, header_size, stream) == header_size &&
-           fwrite(values, 1, size, stream) == size && fflush(stream) == 0;
-}
-
-static mode_t mode_for_new_files(void)
-{
-    mode_t mask = umask(0);
-    umask(mask);
-    return 0666 & ~mask;
+    bool written = stream != NULL;
+    for (size_t i = 0; written && i < count; i++)
+        written = fwrite(parts[i].data, 1, parts[i].size, stream) == parts[i].size;
+    written = written && (stream == stdout ? fflush(stream) : fclose(stream)) == 0;
+    return written ? NULL : strerror(errno);
 }
 
 void npy_write(const char *path, const gpu_tensor *layout, const void *values, size_t size)
 {
+    char header[HEADER_CAPACITY];
+    const os_bytes parts[] = {{header, format_header(layout, header)}, {values, size}};
     struct stat old, other;
     bool exists = stat(path, &old) == 0;
     bool is_stdout = exists && fstat(STDOUT_FILENO, &other) == 0 && other.st_dev == old.st_dev &&
                      other.st_ino == old.st_ino;
     /* A stream or a device cannot be replaced, and a dangling link has nothing to lose. */
-    if (is_stdout || (exists ? !S_ISREG(old.st_mode) : lstat(path, &other) == 0)) {
-        FILE *stream = is_stdout ? stdout : fopen(path, "wb");
-        if (!stream || !write_array(stream, layout, values, size) ||
-            (!is_stdout && fclose(stream) != 0))
-            fail("cannot write %s: %s", path, strerror(errno));
-        return;
-    }
-    /* A link's target is replaced, not the link. */
-    char *target = exists ? realpath(path, NULL) : strdup(path), *temporary;
-    if (!target || (exists && access(target, W_OK) != 0) ||
-        asprintf(&temporary, "%s.XXXXXX", target) < 0)
-        fail("cannot write %s: %s", path, strerror(errno));
-    int descriptor = mkstemp(temporary);
-    FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
-    if (!stream || !write_array(stream, layout, values, size) ||
-        fchmod(descriptor, exists ? old.st_mode & 0777 : mode_for_new_files()) != 0 ||
-        fsync(descriptor) != 0 || fclose(stream) != 0 || rename(temporary, target) != 0) {
-        int cause = errno;
-        if (descriptor >= 0)
-            unlink(temporary);
-        fail("cannot write %s: %s", path, strerror(cause));
-    }
-    free(temporary);
-    free(target);
+    bool is_direct = is_stdout || (exists ? !S_ISREG(old.st_mode) : lstat(path, &other) == 0);
+    const char *failure =
+        is_direct ? write_through(is_stdout ? stdout : fopen(path, "wb"), parts, COUNT_OF(parts))
+                  : os_file_save(path, parts, COUNT_OF(parts));
+    if (failure)
+        fail("cannot write %s: %s", path, failure);
 }
