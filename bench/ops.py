@@ -30,14 +30,17 @@ HAS_CUDA = torch.cuda.is_available()
 class OnTandem:
     def __init__(self, device: tandem.Device, size: int) -> None:
         self.device, self.name = device, device.info.selector
-        self.twin = device.twin() if HAS_CUDA and device.info.name == cuda_name() else None
+        is_pytorchs = HAS_CUDA and device.info.name == cuda_name()
+        self.reads_tensors = is_pytorchs and device.info.backend == "cuda"
+        can_share = is_pytorchs and "share" in device.info.capabilities
+        self.twin = device.twin() if can_share and not self.reads_tensors else None
         self.ballast = device.zeros(size, np.uint8)
 
     def upload(self, tensor: Any) -> tandem.Array:
+        if self.reads_tensors:
+            return self.device.asarray(tensor).copy()
         if self.twin is None:
             return self.device.asarray(tensor.cpu().numpy())
-        if self.device.info.backend == "cuda":
-            return self.device.asarray(tensor).copy()
         dtype = str(tensor.dtype).removeprefix("torch.")
         shared = tandem.SharedArray(self.twin, self.device, tensor.shape, dtype)
         torch.from_dlpack(shared.on(self.twin)).copy_(tensor)
