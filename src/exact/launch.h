@@ -14,10 +14,8 @@
 /* A launch of at least so many threads, in groups of BUILTIN_GROUP_THREADS. The rest are the
  * locations of the kernel's addresses. */
 #define LAUNCH_OF(threads, its_params, ...)                                                        \
-    (&(gpu_launch)GPU_LAUNCH(.groups = {ceil_div(threads, BUILTIN_GROUP_THREADS)},                 \
-                             .params = &(its_params), .params_size = sizeof(its_params),           \
-                             .buffers = (const gpu_location[]){__VA_ARGS__},                       \
-                             .buffer_count = COUNT_OF(((const gpu_location[]){__VA_ARGS__}))))
+    (&LAUNCH(its_params, ((const gpu_location[]){__VA_ARGS__}),                                    \
+             ceil_div(threads, BUILTIN_GROUP_THREADS)))
 
 /* Launches a variant whose threads each take as long as moving `thread_bytes` would. */
 static inline gpu_status launch_variant(op_call *call, const builtin_kernel *builtin,

@@ -94,9 +94,7 @@ static gpu_status launch(op_call *call, const tile_form *form, const gemm_proble
     for (int i = 0; i < GEMM_PLACES; i++)
         buffers[i] = problem->of[i].at;
     const uint64_t *groups = grid->groups;
-    gpu_launch wanted = GPU_LAUNCH(.groups = {groups[0], groups[1], groups[2]}, .params = &params,
-                                   .params_size = sizeof params, .buffers = buffers,
-                                   .buffer_count = COUNT_OF(buffers));
+    gpu_launch wanted = LAUNCH(params, buffers, groups[0], groups[1], groups[2]);
     return form_launch(call, form, &wanted, grid->group_bytes);
 }
 
@@ -165,12 +163,9 @@ static gpu_status repack(op_call *call, const gemm_problem *problem, const gemm_
     uint64_t chunks = ceil_div((uint64_t)problem->k, (uint64_t)choice->units.chunk_values);
     const gpu_location buffers[] = {to, from->at};
     return form_launch(call, &form,
-                       &(gpu_launch)GPU_LAUNCH(.groups = {ceil_div((uint64_t)lines * chunks,
-                                                                   BUILTIN_GROUP_THREADS),
-                                                          (uint64_t)batches},
-                                               .params = &params, .params_size = sizeof params,
-                                               .buffers = buffers,
-                                               .buffer_count = COUNT_OF(buffers)),
+                       &LAUNCH(params, buffers,
+                               ceil_div((uint64_t)lines * chunks, BUILTIN_GROUP_THREADS),
+                               (uint64_t)batches),
                        0);
 }
 

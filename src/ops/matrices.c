@@ -1,12 +1,17 @@
 #include "ops/matrices.h"
 
+gpu_tensor scratch_matrix(op_call *call, const gpu_tensor *model, int split, gpu_tensor *matrix)
+{
+    gpu_tensor dense = scratch_like(call, model->dtype, model);
+    view_matrix(&dense, split, matrix);
+    return dense;
+}
+
 gpu_status flatten_to_matrix(op_call *call, const gpu_tensor *tensor, int split, gpu_tensor *matrix)
 {
     if (view_matrix(tensor, split, matrix))
         return GPU_OK;
-    gpu_tensor dense = scratch_like(call, tensor->dtype, tensor);
-    view_matrix(&dense, split, matrix);
-    return copy_tensor(call, &dense, tensor);
+    return copy_tensor(call, VIEW(scratch_matrix(call, tensor, split, matrix)), tensor);
 }
 
 gpu_status flatten_to_vector(op_call *call, const gpu_tensor *tensor, gpu_tensor *vector)
@@ -50,7 +55,5 @@ gpu_status read_as_row(op_call *call, const gpu_tensor *input, gpu_tensor *matri
 {
     if (view_matrix(input, 0, matrix) && matrix->strides[1] == 1)
         return GPU_OK;
-    gpu_tensor dense = scratch_like(call, input->dtype, input);
-    view_matrix(&dense, 0, matrix);
-    return copy_tensor(call, &dense, input);
+    return copy_tensor(call, VIEW(scratch_matrix(call, input, 0, matrix)), input);
 }

@@ -4,6 +4,9 @@
 
 #include "ops/moves.h"
 
+/* Dense scratch like `model`, and its view_matrix. */
+gpu_tensor scratch_matrix(op_call *call, const gpu_tensor *model, int split, gpu_tensor *matrix);
+
 /* view_matrix for an input, by a copy in scratch where its strides don't allow the view. */
 gpu_status flatten_to_matrix(op_call *call, const gpu_tensor *tensor, int split,
                              gpu_tensor *matrix);

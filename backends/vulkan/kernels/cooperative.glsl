@@ -63,21 +63,17 @@ int fragment_place(Tile tile, int line, int step)
                               : place(tile, line, step * (FRAG_K / CHUNK_VALUES));
 }
 
-void load_left(out LEFT fragment, Tile tile, int line, int step)
-{
-    if (tile.is_transposed)
-        coopMatLoad(fragment, pool, fragment_place(tile, line, step), pitch_of(tile), BY_COLUMN);
-    else
-        coopMatLoad(fragment, pool, fragment_place(tile, line, step), pitch_of(tile), BY_ROW);
-}
-
-void load_right(out RIGHT fragment, Tile tile, int line, int step)
-{
-    if (tile.is_transposed)
-        coopMatLoad(fragment, pool, fragment_place(tile, line, step), pitch_of(tile), BY_ROW);
-    else
-        coopMatLoad(fragment, pool, fragment_place(tile, line, step), pitch_of(tile), BY_COLUMN);
-}
+// A load's layout must be a constant.
+#define DEFINE_LOAD(name, Fragment, usual_layout, other_layout) \
+    void name(out Fragment fragment, Tile tile, int line, int step) \
+    { \
+        if (tile.is_transposed) \
+            coopMatLoad(fragment, pool, fragment_place(tile, line, step), pitch_of(tile), other_layout); \
+        else \
+            coopMatLoad(fragment, pool, fragment_place(tile, line, step), pitch_of(tile), usual_layout); \
+    }
+DEFINE_LOAD(load_left, LEFT, BY_ROW, BY_COLUMN)
+DEFINE_LOAD(load_right, RIGHT, BY_COLUMN, BY_ROW)
 
 void multiply(inout SUMS sums, LEFT left, RIGHT right) { sums = coopMatMulAdd(left, right, sums); }
 

@@ -245,10 +245,7 @@ gpu_status launch_flash_pass(op_call *call, const flash_pass *pass, const gpu_te
     uint64_t products = (uint64_t)tile_rows(&pass->units, &pass->shape.tile) *
                         (uint64_t)pass->part_rows *
                         (uint64_t)(width_of(pass, 0) + width_of(pass, 1));
-    gpu_launch launch =
-        GPU_LAUNCH(.groups = {own_tiles(pass) * (uint64_t)pass->parts, (uint64_t)pass->heads,
-                              (uint64_t)own->shape[BATCH_AXIS]},
-                   .params = &params, .params_size = sizeof params, .buffers = buffers,
-                   .buffer_count = COUNT_OF(buffers));
+    gpu_launch launch = LAUNCH(params, buffers, own_tiles(pass) * (uint64_t)pass->parts,
+                               (uint64_t)pass->heads, (uint64_t)own->shape[BATCH_AXIS]);
     return op_launch_heavy(call, kernel, &launch, weight_of_products(&pass->units, products));
 }

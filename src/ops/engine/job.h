@@ -57,7 +57,6 @@ typedef struct job_operand {
 /* One value for each row, seen outside the folds too. Its folded axes have length 1. */
 #define ROW_IN(variable, ...) OPERAND(variable, ROLE_ROW | ROLE_READ, __VA_ARGS__)
 #define ROW_OUT(variable, ...) OPERAND(variable, ROLE_ROW | ROLE_WRITE, __VA_ARGS__)
-#define ROW_UPDATE(variable, ...) OPERAND(variable, ROLE_ROW | ROLE_READ | ROLE_WRITE, __VA_ARGS__)
 #define ROW_POSITION(variable, ...) OPERAND(variable, ROLE_ROW | ROLE_POSITION, __VA_ARGS__)
 /* A tensor of a shape of its own, reached unchecked by INDEX coordinates: name_at(i, j),
  * name_put(i, j, value), name_length0, and for atomics name_address and name_index(i, j). */

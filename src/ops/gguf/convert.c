@@ -35,9 +35,7 @@ static gpu_status launch_dequantize(op_call *call, const gpu_tensor *out, const 
                                 .exponent = TWO_TO_THE_23};
     uint64_t group_values = (uint64_t)span * CHUNKS_A_THREAD * BUILTIN_GROUP_THREADS;
     const gpu_location buffers[] = {view_location(out), view_location(blocks)};
-    gpu_launch launch = GPU_LAUNCH(.groups = {ceil_div(params.columns, group_values), rows},
-                                   .params = &params, .params_size = sizeof params,
-                                   .buffers = buffers, .buffer_count = COUNT_OF(buffers));
+    gpu_launch launch = LAUNCH(params, buffers, ceil_div(params.columns, group_values), rows);
     return form_launch(call, &form, &launch, group_values * (uint64_t)size);
 }
 
@@ -52,8 +50,7 @@ gpu_status dequantize_blocks(op_call *call, const gpu_tensor *out, const gpu_ten
     GPU_TRY(readable_blocks(call, &flat, &readable));
     if (view_matrix(out, last, &results) && lies_in_packs(&results))
         return launch_dequantize(call, &results, &readable, format);
-    gpu_tensor dense = scratch_like(call, out->dtype, out);
-    view_matrix(&dense, last, &results);
+    gpu_tensor dense = scratch_matrix(call, out, last, &results);
     GPU_TRY(launch_dequantize(call, &results, &readable, format));
     return copy_tensor(call, out, &dense);
 }

@@ -143,9 +143,7 @@ gpu_status multiply_blocks(op_call *call, const block_product *product)
                                     view_location(&arranged), view_location(routes)};
     /* Groups that read the same weights are neighbours, and so find them in the cache. */
     gpu_launch launch =
-        GPU_LAUNCH(.groups = {batches, ceil_div(params.rows, group_rows(team_bits))},
-                   .params = &params, .params_size = sizeof params, .buffers = buffers,
-                   .buffer_count = COUNT_OF(buffers));
+        LAUNCH(params, buffers, batches, ceil_div(params.rows, group_rows(team_bits)));
     return form_launch(call, &form, &launch, group_rows(team_bits) * (uint64_t)product->depth);
 }
 
@@ -157,10 +155,8 @@ static gpu_status multiply_rows(op_call *call, const gpu_tensor *out, const gpu_
     int last = out->rank - 1;
     gpu_tensor vectors, results, dense = {0};
     GPU_TRY(flatten_to_matrix(call, input, last, &vectors));
-    if (!view_matrix(out, last, &results)) {
-        dense = scratch_like(call, out->dtype, out);
-        view_matrix(&dense, last, &results);
-    }
+    if (!view_matrix(out, last, &results))
+        dense = scratch_matrix(call, out, last, &results);
     product.out = &results;
     product.input = &vectors;
     GPU_TRY(multiply_blocks(call, &product));

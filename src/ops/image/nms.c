@@ -66,8 +66,7 @@ static gpu_status settle_block(op_call *call, const suppression *work, int64_t s
                                     element_of(&work->dropped, start / WORD_BITS),
                                     element_of(&work->kept, 0), element_of(&work->chosen, 0),
                                     element_of(&work->totals, start / BLOCK)};
-    gpu_launch launch = GPU_LAUNCH(.groups = {1}, .params = &params, .params_size = sizeof params,
-                                   .buffers = buffers, .buffer_count = COUNT_OF(buffers));
+    gpu_launch launch = LAUNCH(params, buffers, 1);
     return op_launch_builtin(call, &block_kernel, BLOCK_DEFINE, BUILTIN_GROUP_THREADS, &launch);
 }
 

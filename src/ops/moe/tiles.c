@@ -100,9 +100,7 @@ static gpu_status launch_tiles(op_call *call, const mixture *mix, const gemm_cho
     uint64_t rows = (uint64_t)tile_rows(units, &choice->shape.tile);
     uint64_t columns = (uint64_t)tile_columns(units, &choice->shape.tile);
     gpu_launch launch =
-        GPU_LAUNCH(.groups = {params.tile_count * ceil_div((uint64_t)params.n, columns)},
-                   .params = &params, .params_size = sizeof params, .buffers = buffers,
-                   .buffer_count = COUNT_OF(buffers));
+        LAUNCH(params, buffers, params.tile_count * ceil_div((uint64_t)params.n, columns));
     return form_launch(call, &form, &launch,
                        weight_of_products(units, rows * columns * (uint64_t)mix->depth));
 }

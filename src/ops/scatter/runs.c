@@ -136,10 +136,8 @@ gpu_status reduce_runs(op_call *call, const run_list *runs, run_reduction reduct
     }
     if (reduction.notes && view_matrix(reduction.notes, 1, &notes))
         reduction.notes = &notes;
-    if (out && !view_matrix(out, 1, &result)) {
-        dense = scratch_like(call, out->dtype, out);
-        view_matrix(&dense, 1, &result);
-    }
+    if (out && !view_matrix(out, 1, &result))
+        dense = scratch_matrix(call, out, 1, &result);
     reduction.out = out ? &result : NULL;
     GPU_TRY(reduce_matrix(call, runs, reduction));
     call->scratch_used = scratch_before;

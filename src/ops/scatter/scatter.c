@@ -56,8 +56,7 @@ static gpu_status sum_elements(op_call *call, const scatter_job *job)
     int64_t outputs = (int64_t)tensor_count(&job->out);
     gpu_tensor target, dense = {0}, source;
     if (!view_matrix(&job->out, job->out.rank, &target)) {
-        dense = scratch_like(call, job->out.dtype, &job->out);
-        view_matrix(&dense, dense.rank, &target);
+        dense = scratch_matrix(call, &job->out, job->out.rank, &target);
         if (job->adds)
             GPU_TRY(copy_tensor(call, &dense, &job->out));
     }

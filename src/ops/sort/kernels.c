@@ -80,11 +80,7 @@ static gpu_status launch(op_call *call, const sort_pass *pass, const sort_kernel
     const gpu_location buffers[] = {view_location(pass->source),  view_location(pass->target),
                                     view_location(pass->indices), view_location(pass->places),
                                     view_location(pass->starts),  view_location(pass->prefixes)};
-    return op_launch(call, kernel,
-                     &(gpu_launch)GPU_LAUNCH(.groups = {wanted->groups[0], wanted->groups[1]},
-                                             .params = &params, .params_size = sizeof params,
-                                             .buffers = buffers,
-                                             .buffer_count = COUNT_OF(buffers)));
+    return op_launch(call, kernel, &LAUNCH(params, buffers, wanted->groups[0], wanted->groups[1]));
 }
 
 int64_t longest_row_on_chip(const gpu_device *device, const key_order *order)
