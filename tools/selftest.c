@@ -18,6 +18,8 @@ typedef struct trial {
     gpu_graph *graph;
     gpu_kernel *kernel;
     fft_plan *plan;
+    gpu_evidence_pipeline *pipeline;
+    gpu_evidence *evidence[2]; /* The device's, and the reference's. */
     void *host;
     const test_signal *signal;
     bool wrong;
@@ -69,6 +71,13 @@ static gpu_status check_fft(trial *run)
     return GPU_OK;
 }
 
+/* Puts the first `size` bytes of the host's memory in the first buffer. */
+static gpu_status upload(trial *run, size_t size)
+{
+    GPU_TRY(gpu_buffer_alloc(run->device, size, &run->buffers[0]));
+    return gpu_buffer_write(run->stream, run->buffers[0], 0, run->host, size);
+}
+
 GPU_KERNEL_STRUCT(mix_params, gpu_address words;);
 static const char mix_source[] = "shared uint seen[GROUP_THREADS];\n"
                                  "void main() {\n"
@@ -90,8 +99,7 @@ static gpu_status check_runtime(trial *run)
         &(gpu_kernel_params)GPU_KERNEL_PARAMS(.name = "mix", .source = mix_source,
                                               .fields = mix_params_fields, .group_size = {group}),
         &run->kernel));
-    GPU_TRY(gpu_buffer_alloc(run->device, WORDS * sizeof *words, &run->buffers[0]));
-    GPU_TRY(gpu_buffer_write(run->stream, run->buffers[0], 0, words, WORDS * sizeof *words));
+    GPU_TRY(upload(run, WORDS * sizeof *words));
     gpu_launch launch =
         GPU_LAUNCH(.groups = {WORDS / group}, .params = &(mix_params){0},
                    .params_size = sizeof(mix_params),
@@ -118,20 +126,57 @@ static gpu_status check_runtime(trial *run)
     return GPU_OK;
 }
 
-/* Prints one line, and returns whether the check did not fail. */
-static bool run_check(gpu_device *device, const test_signal *signal)
+/* The device's digest of its own AES blocks, beside the same from the references. */
+static gpu_status check_bytes(trial *run)
 {
-    char name[SIGNAL_NAME_CAPACITY] = "kernels, graphs, events";
-    if (signal)
-        signal_name(signal, name);
-    if (signal && signal->f64 && !(info_of(device).capabilities & GPU_CAP_F64)) {
-        printf("  skipped  %-24s the device has no f64\n", name);
-        return true;
+    /* The first block is the key. The rest end within a leaf. */
+    const size_t total = WORDS * sizeof(float), size = total - GPU_AES_BYTES;
+    char *key = run->host = must_allocate(total), *blocks = key + GPU_AES_BYTES;
+    fill_samples(key, false, 0, WORDS);
+    GPU_TRY(upload(run, total));
+    const gpu_location key_at = {run->buffers[0], 0}, blocks_at = {run->buffers[0], GPU_AES_BYTES};
+    uint8_t got[GPU_DIGEST_BYTES], wanted[GPU_DIGEST_BYTES];
+    GPU_TRY(gpu_aes128_mmo(run->stream, blocks_at, blocks_at, size, key_at, GPU_AES_BYTES));
+    GPU_TRY(gpu_digest(run->stream, got, blocks_at, size));
+    GPU_TRY(gpu_aes128_mmo_reference(blocks, blocks, size, key, GPU_AES_BYTES));
+    GPU_TRY(gpu_digest_reference(wanted, blocks, size));
+    run->wrong = memcmp(got, wanted, sizeof got) != 0;
+    snprintf(run->detail, sizeof run->detail, "%zu blocks", size / GPU_AES_BYTES);
+    return GPU_OK;
+}
+
+static gpu_status check_evidence(trial *run)
+{
+    const gpu_evidence_params contract = GPU_EVIDENCE_PARAMS(.entities = 5, .windows = 1000);
+    const size_t count = (size_t)(contract.entities * contract.windows);
+    gpu_evidence_cell *cells = run->host = must_allocate(count * sizeof *cells);
+    /* Calm stretches and wild ones, by turns. */
+    for (size_t i = 0; i < count; i++) {
+        double unit = i % 48 < 32 ? 0 : GPU_EVIDENCE_UNIT;
+        cells[i] = (gpu_evidence_cell){(int32_t)(40 * unit * sample_at(2 * i)),
+                                       (int32_t)(unit * sample_at(2 * i + 1))};
     }
+    GPU_TRY(upload(run, count * sizeof *cells));
+    GPU_TRY(gpu_evidence_pipeline_create(run->device, &contract, &run->pipeline));
+    GPU_TRY(gpu_evidence_measure(run->stream, run->pipeline, (gpu_location){run->buffers[0], 0}));
+    GPU_TRY(gpu_evidence_admit(run->stream, run->pipeline, &run->evidence[0]));
+    GPU_TRY(gpu_evidence_reference(&contract, cells, &run->evidence[1]));
+    gpu_evidence_info got = GPU_EVIDENCE_INFO(), wanted = GPU_EVIDENCE_INFO();
+    GPU_TRY(gpu_evidence_get_info(run->evidence[0], &got));
+    GPU_TRY(gpu_evidence_get_info(run->evidence[1], &wanted));
+    run->wrong = memcmp(got.digest, wanted.digest, sizeof got.digest) != 0;
+    snprintf(run->detail, sizeof run->detail, "%zu candidates in %zu cells", got.count, count);
+    return GPU_OK;
+}
+
+/* Prints one line, and returns whether the check passed. */
+static bool run_check(gpu_device *device, const char *name, gpu_status (*check)(trial *run),
+                      const test_signal *signal)
+{
     trial run = {.device = device, .signal = signal};
     gpu_status status = gpu_stream_create(device, NULL, &run.stream);
     if (status == GPU_OK)
-        status = signal ? check_fft(&run) : check_runtime(&run);
+        status = check(&run);
     bool passed = status == GPU_OK && !run.wrong;
     printf("  %-8s %-24s %s\n", passed ? "ok" : "FAILED", name,
            status == GPU_OK ? run.detail : gpu_last_error());
@@ -145,8 +190,22 @@ static bool run_check(gpu_device *device, const test_signal *signal)
     gpu_graph_destroy(run.graph);
     gpu_kernel_destroy(run.kernel);
     fft_plan_destroy(run.plan);
+    gpu_evidence_pipeline_destroy(run.pipeline);
+    gpu_evidence_destroy(run.evidence[0]);
+    gpu_evidence_destroy(run.evidence[1]);
     free(run.host);
     return passed;
+}
+
+/* The same, where a skip is no failure. */
+static bool run_fft_check(gpu_device *device, const test_signal *signal)
+{
+    char name[SIGNAL_NAME_CAPACITY];
+    signal_name(signal, name);
+    if (!signal->f64 || info_of(device).capabilities & GPU_CAP_F64)
+        return run_check(device, name, check_fft, signal);
+    printf("  skipped  %-24s the device has no f64\n", name);
+    return true;
 }
 
 static void print_device(const gpu_device *device)
@@ -178,16 +237,18 @@ int run_selftest(int argc, char **argv)
     parse_arguments(
         argc, argv,
         &(cli_syntax){"tandem selftest [OPTIONS]",
-                      "Checks kernels, graphs, events and FFTs on each GPU and backend\n"
-                      "against results computed on the CPU. Exits with 1 if one fails.",
+                      "Checks kernels, graphs, events, FFTs and the byte-exact calls on each GPU\n"
+                      "and backend against results computed on the CPU. Exits with 1 if one fails.",
                       options});
     gpu_device *devices[MAX_DEVICES];
     size_t count = open_devices(selector, devices), failures = 0;
     for (size_t i = 0; i < count; i++) {
         print_device(devices[i]);
-        failures += !run_check(devices[i], NULL);
+        failures += !run_check(devices[i], "kernels, graphs, events", check_runtime, NULL);
         for (size_t signal = 0; signal < COUNT_OF(signals); signal++)
-            failures += !run_check(devices[i], &signals[signal]);
+            failures += !run_fft_check(devices[i], &signals[signal]);
+        failures += !run_check(devices[i], "AES, digests", check_bytes, NULL);
+        failures += !run_check(devices[i], "evidence pipeline", check_evidence, NULL);
         gpu_device_close(devices[i]);
     }
     if (failures)
@@ -209,7 +270,7 @@ int run_demo(int argc, char **argv)
     gpu_device *device;
     must(gpu_device_open(selector, &device));
     print_device(device);
-    bool passed = run_check(device, &(test_signal){2, {512, 512}, .real = true, .batch = 1});
+    bool passed = run_fft_check(device, &(test_signal){2, {512, 512}, .real = true, .batch = 1});
     gpu_device_close(device);
     printf("`tandem --help` lists the commands.\n");
     return !passed;
