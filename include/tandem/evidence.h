@@ -78,8 +78,7 @@ typedef struct gpu_evidence_params {
     size_t struct_size;        /* Set by GPU_EVIDENCE_PARAMS(). */
     int64_t entities, windows; /* Required. Their product is at most GPU_EVIDENCE_MAX_CELLS. */
     int32_t level_baseline, fault_baseline;
-    /* How fast the drift follows the norm, up to GPU_EVIDENCE_UNIT; by default an eighth of that.
-     */
+    /* How fast the drift follows the norm, up to GPU_EVIDENCE_UNIT; by default 1/8. */
     int32_t alpha;
     const gpu_evidence_rule *rules; /* NULL for the eight default ones. */
     size_t rule_count;

@@ -7,8 +7,7 @@
 /* The size of a group that any device can run. */
 #define BUILTIN_GROUP_THREADS 128
 
-/* A launch of a parameter struct and an array of locations. The rest are its groups on each axis.
- */
+/* A launch of a parameter struct and an array of locations. The rest are its groups. */
 #define LAUNCH(its_params, locations, ...)                                                         \
     ((gpu_launch)GPU_LAUNCH(.groups = {__VA_ARGS__}, .params = &(its_params),                      \
                             .params_size = sizeof(its_params), .buffers = (locations),             \
