@@ -1,12 +1,12 @@
 #include "support.h"
 
+#include "../groups.h"
 #include "../random.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#define EXIT_SKIPPED 77
 /* Both sides round in f32. */
 #define TOLERANCE 1e-6
 

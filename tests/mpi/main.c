@@ -1,19 +1,12 @@
 /* Runs the tests of libtandem_mpi, under mpirun. Exits with 77, CTest's skip, if none could run. */
+#include "../groups.h"
 #include "suite.h"
 
 #include <fnmatch.h>
 #include <stdarg.h>
 
-#define EXIT_SKIPPED 77
-
 #define GROUPS(X) X(schedules) X(splits) X(devices) X(results) X(refusals) X(faults)
-#define DECLARE_GROUP(name) extern const test_case name##_tests[];
-GROUPS(DECLARE_GROUP)
-#define LIST_GROUP(name) {#name, name##_tests},
-static const struct {
-    const char *name;
-    const test_case *tests;
-} groups[] = {GROUPS(LIST_GROUP)};
+DEFINE_GROUPS(GROUPS);
 
 int me, processes;
 gpu_device *device;
