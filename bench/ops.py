@@ -1,8 +1,6 @@
 """Times the tensor ops on every GPU of this machine, beside PyTorch if that has CUDA.
 
-The contenders take turns. A turn queues copies, so that the host is ahead of the device, and then
-times a run of calls between two events. The figure is the median turn's time for one call. A sample
-of each first result must agree with PyTorch's.
+contenders.py has the method. A sample of each first result must agree with PyTorch's.
 """
 
 import argparse
@@ -16,66 +14,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from ops_cases import Case, Maker, cases, torch
+from contenders import HAS_CUDA, Contender, OnPyTorch, OnTandem, median_seconds, open_field, torch
+from ops_cases import Case, Maker, cases
 
 import tandem
 
 TURNS = 5
-LEADING_COPIES = 12
-MOST_CALLS, TURN_SECONDS = 8, 4e-3
 SAMPLES = 4099
-HAS_CUDA = torch.cuda.is_available()
-
-
-class OnTandem:
-    def __init__(self, device: tandem.Device, size: int) -> None:
-        self.device, self.name = device, device.info.selector
-        is_pytorchs = HAS_CUDA and device.info.name == cuda_name()
-        self.reads_tensors = is_pytorchs and device.info.backend == "cuda"
-        can_share = is_pytorchs and "share" in device.info.capabilities
-        self.twin = device.twin() if can_share and not self.reads_tensors else None
-        self.ballast = device.zeros(size, np.uint8)
-
-    def upload(self, tensor: Any) -> tandem.Array:
-        if self.reads_tensors:
-            return self.device.asarray(tensor).copy()
-        if self.twin is None:
-            return self.device.asarray(tensor.cpu().numpy())
-        dtype = str(tensor.dtype).removeprefix("torch.")
-        shared = tandem.SharedArray(self.twin, self.device, tensor.shape, dtype)
-        torch.from_dlpack(shared.on(self.twin)).copy_(tensor)
-        return shared.hand_to(self.device).copy()
-
-    def seconds(self, call: Callable[[], object], count: int) -> float:
-        for _ in range(LEADING_COPIES):
-            self.ballast.copy()
-        start = self.device.stream.record_event(timing=True)
-        for _ in range(count):
-            call()
-        end = self.device.stream.record_event(timing=True)
-        self.device.synchronize()
-        return end.seconds_since(start) / count
-
-
-class OnPyTorch:
-    name = "PyTorch"
-
-    def __init__(self, size: int) -> None:
-        self.ballast = torch.randn(size // 4, device="cuda")
-
-    def seconds(self, call: Callable[[], object], count: int) -> float:
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        for _ in range(LEADING_COPIES):
-            self.ballast.clone()
-        start.record()
-        for _ in range(count):
-            call()
-        end.record()
-        end.synchronize()
-        return float(start.elapsed_time(end)) / 1e3 / count
-
-
-Contender = OnTandem | OnPyTorch
 
 
 class Result(NamedTuple):
@@ -83,10 +28,6 @@ class Result(NamedTuple):
     is_streaming: bool
     bytes: int  # Those of the arguments and the results.
     seconds: dict[str, float]
-
-
-def cuda_name() -> str:
-    return str(torch.cuda.get_device_name())
 
 
 def as_list(result: Any) -> list[Any]:
@@ -104,16 +45,6 @@ def agrees(case: Case, got: Any, wanted: Any) -> bool:
     if case.is_random:
         return bool(abs(got.std() - wanted.std()) < 0.1 * wanted.std())
     return bool(np.linalg.norm(got - wanted) <= 1e-2 * np.linalg.norm(wanted))
-
-
-def median_seconds(calls: dict[Contender, Callable[[], object]], turns: int) -> dict[str, float]:
-    counts = {
-        each: min(math.ceil(TURN_SECONDS / each.seconds(call, 1)), MOST_CALLS)
-        for each, call in calls.items()
-    }
-    rounds = [[each.seconds(calls[each], counts[each]) for each in calls] for _ in range(turns)]
-    times = zip(*rounds, strict=True)
-    return {each.name: statistics.median(own) for each, own in zip(calls, times, strict=True)}
 
 
 def measure(name: str, case: Case, maker: Maker, field: Sequence[Contender]) -> Result:
@@ -159,19 +90,6 @@ def line(result: Result, ours: Sequence[OnTandem], bandwidth: float) -> str:
         share = result.bytes / seconds / bandwidth
         text += f"{1e6 * seconds:9.0f}{theirs / seconds:6.2f}x{share:5.0%}"
     return text
-
-
-def open_field(size: int) -> tuple[list[OnTandem], list[Contender], float]:
-    """Tandem's devices, all the contenders, and the bytes a second of the fastest one's copy."""
-    found = tandem.devices()
-    chosen = [each for each in found if each.kind != "software"] or found
-    ours = [OnTandem(tandem.Device(info), size) for info in chosen]
-    field: list[Contender] = [*ours, *([OnPyTorch(size)] if HAS_CUDA else [])]
-    copies = {
-        each: each.ballast.clone if isinstance(each, OnPyTorch) else each.ballast.copy
-        for each in field
-    }
-    return ours, field, 2 * size / min(median_seconds(copies, 3 * TURNS).values())
 
 
 def main() -> None:

@@ -1,12 +1,12 @@
 """The cases of ops.py. PyTorch's side is its own function for the job, or else its autograd."""
 
-import importlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from contenders import torch
+
 from tandem import ops
 
-torch: Any = importlib.import_module("torch")
 F, aten = torch.nn.functional, torch.ops.aten
 
 ROW_LENGTHS = (32, 1000, 4096, 131072)

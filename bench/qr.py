@@ -1,7 +1,8 @@
 """Times batched QR on every GPU of this machine, beside PyTorch if that has CUDA.
 
-The method is that of ops.py, on batches of 4096. Each contender gets the layout that it is made
-for: PyTorch's matrices are column-major, and Tandem's are those too unless the case says otherwise.
+The method is that of contenders.py, on batches of 4096. Each contender gets the layout that it is
+made for: PyTorch's matrices are column-major, and Tandem's are those too unless the case says
+otherwise.
 """
 
 import functools
@@ -9,9 +10,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from matrices import WHERE, Call, Cases, Work, beside_pytorch
-from ops import OnTandem
-from ops_cases import torch
+from contenders import OnTandem, torch
+from works import WHERE, Call, Cases, Work, beside_pytorch
 
 import tandem
 from tandem import ops

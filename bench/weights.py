@@ -1,6 +1,6 @@
 """Times the GGUF ops beside a copy, and mixtures of experts beside Tandem's own GEMM.
 
-The method is that of ops.py. A product counts only the bytes of its weights.
+The method is that of contenders.py. A product counts only the bytes of its weights.
 """
 
 import copy
@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import gguf
 import numpy as np
-from matrices import (
+from contenders import Contender, OnTandem, median_seconds, open_field, torch
+from works import (
     BALLAST_BYTES,
     OWN,
     TURNS,
@@ -23,8 +24,6 @@ from matrices import (
     run_cases,
     upload,
 )
-from ops import Contender, OnTandem, median_seconds, open_field
-from ops_cases import torch
 
 from tandem import ops
 
