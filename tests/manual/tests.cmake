@@ -1,4 +1,7 @@
 # The manual: its code is taken from the pages, compiled and run.
+if(TANDEM_SANITIZE)
+    return() # It takes no path that the other tests do not.
+endif()
 set(here ${CMAKE_CURRENT_LIST_DIR})
 set(extracted ${CMAKE_CURRENT_BINARY_DIR}/manual)
 file(MAKE_DIRECTORY ${extracted})
@@ -23,7 +26,4 @@ tandem_embed(manual-kernels row_lengths_text ${extracted}/row_lengths.comp)
 tandem_test(manual-kernels-posing COMMAND manual-kernels vulkan
             ENVIRONMENT TANDEM_DISABLE=subgroups,f64 TANDEM_LIMITS=shared=16384,threads=128)
 
-# The README's own command line cannot link a sanitized library.
-if(NOT TANDEM_SANITIZE)
-    tandem_test(manual-pages COMMAND ${pytest} ${here} ENVIRONMENT TANDEM_BUILD=${PROJECT_BINARY_DIR})
-endif()
+tandem_test(manual-pages COMMAND ${pytest} ${here} ENVIRONMENT TANDEM_BUILD=${PROJECT_BINARY_DIR})
