@@ -52,7 +52,7 @@ static uint64_t capabilities_of(CUdevice handle)
     /* The 64-bit atomics include one on doubles, which came with 6.0. */
     return GPU_CAP_F64 | GPU_CAP_SUBGROUPS | GPU_CAP_TIMING | GPU_CAP_FLOAT_ATOMICS |
            (architecture >= 60 ? GPU_CAP_ATOMIC64 : 0) | (architecture >= 80 ? GPU_CAP_MATRIX : 0) |
-           (pins ? GPU_CAP_PIN_HOST : 0) |
+           (architecture >= 53 ? GPU_CAP_F16 : 0) | (pins ? GPU_CAP_PIN_HOST : 0) |
            (OS_SHARES_DESCRIPTORS ? GPU_CAP_SHARE | (timelines ? GPU_CAP_SHARE_SEMAPHORES : 0) : 0);
 }
 

@@ -20,6 +20,7 @@ const char *const vk_extension_names[EXTENSION_COUNT] = {
     [EXTENSION_BFLOAT16] = "VK_KHR_shader_bfloat16",
     [EXTENSION_NVIDIA_CORES] = "VK_NV_shader_sm_builtins",
     [EXTENSION_AMD_CORES] = "VK_AMD_shader_core_properties",
+    [EXTENSION_DOT_PRODUCT] = "VK_KHR_shader_integer_dot_product",
 };
 
 static gpu_status read_extensions(vk_adapter *adapter)
@@ -59,7 +60,16 @@ static void read_properties(vk_adapter *adapter)
         vk_chain(&all, &nvidia, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV);
     if (adapter->has[EXTENSION_AMD_CORES])
         vk_chain(&all, &amd, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_AMD);
+    VkPhysicalDeviceSubgroupSizeControlProperties lanes = {0};
+    VkPhysicalDeviceShaderIntegerDotProductProperties dots = {0};
+    if (adapter->has[EXTENSION_SUBGROUP_SIZE])
+        vk_chain(&all, &lanes, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES);
+    if (adapter->has[EXTENSION_DOT_PRODUCT])
+        vk_chain(&all, &dots,
+                 VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES);
     adapter->api.vkGetPhysicalDeviceProperties2(adapter->handle, &all);
+    adapter->fewest_lanes = lanes.minSubgroupSize;
+    adapter->mixes_signs_in_dots = dots.integerDotProduct4x8BitPackedMixedSignednessAccelerated;
     adapter->cores = nvidia.shaderSMCount + amd.shaderEngineCount * amd.shaderArraysPerEngineCount *
                                                 amd.computeUnitsPerShaderArray;
     adapter->host_import_alignment = host.minImportedHostPointerAlignment;
@@ -191,22 +201,46 @@ static uint64_t capabilities_of(const vk_adapter *adapter)
     const VkSubgroupFeatureFlags operations =
         VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
         VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
-    const uint32_t amd = 0x1002;
-    /* This pair advertises the operations and gets them wrong. */
-    bool miscomputes = adapter->properties12.driverID == VK_DRIVER_ID_MOLTENVK &&
-                       adapter->properties.vendorID == amd;
     bool subgroups =
         (adapter->properties11.subgroupSupportedOperations & operations) == operations &&
         (adapter->properties11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
-        !miscomputes;
+        !vk_has_wrong_subgroups(adapter);
     bool float_atomics =
         adapter->has[EXTENSION_FLOAT_ATOMICS] && adapter->can[FEATURE_ATOMIC_ADD_F32];
     return (adapter->can[FEATURE_FLOAT64] ? GPU_CAP_F64 : 0) | (subgroups ? GPU_CAP_SUBGROUPS : 0) |
-           (vk_has_matrices(adapter) ? GPU_CAP_MATRIX : 0) |
+           (adapter->can[FEATURE_FLOAT16] ? GPU_CAP_F16 : 0) |
+           (subgroups && vk_has_matrices(adapter) ? GPU_CAP_MATRIX : 0) |
            (adapter->can[FEATURE_ATOMIC64] ? GPU_CAP_ATOMIC64 : 0) |
            (float_atomics ? GPU_CAP_FLOAT_ATOMICS : 0) |
            (adapter->has[EXTENSION_HOST_MEMORY] ? GPU_CAP_PIN_HOST : 0) |
            (adapter->timestamp_bits ? GPU_CAP_TIMING : 0) | sharing_capabilities(adapter);
+}
+
+void vk_hide(vk_adapter *adapter, uint64_t capabilities)
+{
+    const struct {
+        gpu_capability capability;
+        bool *flags[5];
+    } behind[] = {
+        {GPU_CAP_F64, {&adapter->can[FEATURE_FLOAT64], &adapter->can[FEATURE_ATOMIC_ADD_F64]}},
+        {GPU_CAP_F16, {&adapter->can[FEATURE_FLOAT16]}},
+        {GPU_CAP_SUBGROUPS,
+         {&adapter->can[FEATURE_SUBGROUP_TYPES], &adapter->can[FEATURE_FULL_SUBGROUPS]}},
+        {GPU_CAP_MATRIX,
+         {&adapter->has[EXTENSION_MATRIX], &adapter->has[EXTENSION_BFLOAT16],
+          &adapter->can[FEATURE_MATRIX], &adapter->can[FEATURE_BFLOAT16],
+          &adapter->can[FEATURE_BFLOAT16_MATRIX]}},
+        {GPU_CAP_ATOMIC64, {&adapter->can[FEATURE_ATOMIC64]}},
+        {GPU_CAP_FLOAT_ATOMICS,
+         {&adapter->has[EXTENSION_FLOAT_ATOMICS], &adapter->can[FEATURE_ATOMIC_ADD_F32],
+          &adapter->can[FEATURE_ATOMIC_ADD_F64]}},
+        {GPU_CAP_PIN_HOST, {&adapter->has[EXTENSION_HOST_MEMORY]}},
+        {GPU_CAP_SHARE, {&adapter->has[EXTENSION_MEMORY_FD]}},
+        {GPU_CAP_SHARE_SEMAPHORES, {&adapter->has[EXTENSION_SEMAPHORE_FD]}},
+    };
+    for (size_t i = 0; i < COUNT_OF(behind); i++)
+        for (size_t at = 0; at < COUNT_OF(behind[i].flags) && behind[i].flags[at]; at++)
+            *behind[i].flags[at] &= !(capabilities & behind[i].capability);
 }
 
 void vk_describe(const vk_adapter *adapter, gpu_device_info *info)

@@ -61,6 +61,7 @@ typedef enum vk_extension {
     EXTENSION_MAINTENANCE4 = EXTENSION_ENABLED_COUNT,
     EXTENSION_NVIDIA_CORES,
     EXTENSION_AMD_CORES,
+    EXTENSION_DOT_PRODUCT,
     EXTENSION_COUNT
 } vk_extension;
 
@@ -113,7 +114,9 @@ typedef struct vk_adapter {
     uint32_t sparse_family;
     bool sparse_queue_is_spare; /* The family has one besides those that streams use. */
     uint32_t timestamp_bits;
-    uint32_t cores; /* 0 if the driver does not say. */
+    uint32_t cores;           /* 0 if the driver does not say. */
+    uint32_t fewest_lanes;    /* Of any subgroup; 0 if the driver does not say. */
+    bool mixes_signs_in_dots; /* One instruction sums products of i8 and u8. */
     /* M, N and K of its cooperative matrices of f16, bf16, i8 and u8; zeros if it has none. */
     uint32_t matrix_sizes[MATRIX_TYPE_COUNT][3];
 } vk_adapter;
@@ -129,9 +132,16 @@ gpu_status vk_examine(PFN_vkGetInstanceProcAddr get_function, VkInstance instanc
                       VkPhysicalDevice handle, vk_adapter *adapter);
 /* Leaves it one queue, of this family, and no sparse buffers. */
 gpu_status vk_limit_to_family(vk_adapter *adapter, uint32_t family);
+/* Takes away the features and extensions behind these capabilities. A device made from it then
+ * lacks them in fact, and the validation layer reports any use. */
+void vk_hide(vk_adapter *adapter, uint64_t capabilities);
 /* Fills in all but `backend` and `selector`. */
 void vk_describe(const vk_adapter *adapter, gpu_device_info *info);
 const vk_adapter *vk_adapter_at(size_t index);
+
+/* What a driver advertises, and Tandem does better without. */
+bool vk_has_wrong_subgroups(const vk_adapter *adapter);
+bool vk_has_bad_matrices(const vk_adapter *adapter); /* Imitated, slow or broken ones. */
 
 gpu_status vk_read_matrix_sizes(vk_adapter *adapter);
 bool vk_has_matrices(const vk_adapter *adapter);

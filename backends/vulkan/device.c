@@ -136,6 +136,7 @@ gpu_status vk_device_start(gpu_device *owner, const vk_adapter *adapter,
     if (!device)
         return fail_host_memory();
     device->adapter = *adapter;
+    vk_hide(&device->adapter, owner->hidden_capabilities);
     device->part_bytes = MAX_PART_BYTES;
     while (device->part_bytes > adapter->max_allocation_size)
         device->part_bytes /= 2;

@@ -35,7 +35,7 @@ static bool allows(const gpu_device *owner, uint32_t capability)
     case SPIRV_ATOMIC_ADD_F64:
         return device_has(owner, GPU_CAP_FLOAT_ATOMICS) && adapter->can[FEATURE_ATOMIC_ADD_F64];
     case SPIRV_FLOAT16:
-        return adapter->can[FEATURE_FLOAT16];
+        return device_has(owner, GPU_CAP_F16);
     case SPIRV_INT16:
         return adapter->can[FEATURE_INT16];
     case SPIRV_INT8:
@@ -63,7 +63,9 @@ static gpu_status check_module(gpu_kernel *kernel, const spirv_facts *facts)
             return gpu_fail(GPU_ERR_UNSUPPORTED,
                             "it needs SPIR-V capability %u%s, which this device does not offer",
                             facts->capabilities[i],
-                            facts->capabilities[i] == SPIRV_FLOAT64 ? " (f64)" : "");
+                            facts->capabilities[i] == SPIRV_FLOAT64   ? " (f64)"
+                            : facts->capabilities[i] == SPIRV_FLOAT16 ? " (f16)"
+                                                                      : "");
     if (facts->uses_descriptors)
         return gpu_fail(GPU_ERR_UNSUPPORTED,
                         "it binds descriptors; pass addresses in its push constants instead");

@@ -101,9 +101,7 @@ bool vk_has_matrices(const vk_adapter *adapter)
     static const vk_feature needed[] = {FEATURE_MATRIX,  FEATURE_MEMORY_MODEL,
                                         FEATURE_FLOAT16, FEATURE_MEMORY_MODEL_DEVICE_SCOPE,
                                         FEATURE_INT8,    FEATURE_FULL_SUBGROUPS};
-    /* lavapipe's crash at any other width. */
-    bool works = adapter->properties12.driverID != VK_DRIVER_ID_MESA_LLVMPIPE ||
-                 adapter->properties11.subgroupSize == 8;
+    bool works = !vk_has_bad_matrices(adapter);
     for (size_t i = 0; i < COUNT_OF(needed); i++)
         works &= adapter->can[needed[i]];
     return works && adapter->has[EXTENSION_MATRIX] && adapter->matrix_sizes[0][0];

@@ -21,6 +21,7 @@ typedef enum gpu_capability {
     GPU_CAP_SHARE = 1 << 6,     /* "share": shared buffers. */
     GPU_CAP_SHARE_SEMAPHORES = 1 << 7, /* "share-semaphores": hand-offs with no wait on the host. */
     GPU_CAP_FLOAT_ATOMICS = 1 << 8,    /* "float-atomics": atomic_add_f32() is not a retry loop. */
+    GPU_CAP_F16 = 1 << 9, /* "f16": arithmetic in halves. Every device can store them. */
 } gpu_capability;
 
 typedef struct gpu_device_info {

@@ -17,6 +17,7 @@ static const struct {
     {"share", GPU_CAP_SHARE},
     {"share-semaphores", GPU_CAP_SHARE_SEMAPHORES},
     {"float-atomics", GPU_CAP_FLOAT_ATOMICS},
+    {"f16", GPU_CAP_F16},
 };
 
 const char *gpu_capability_name(uint64_t capability)
@@ -102,6 +103,8 @@ gpu_status restrict_device_info(gpu_device_info *info)
         info->max_group_size[axis] = MIN(info->max_group_size[axis], info->max_group_threads);
     if (!(info->capabilities & GPU_CAP_SUBGROUPS))
         info->subgroup_size = 1;
+    if (~info->capabilities & (GPU_CAP_SUBGROUPS | GPU_CAP_F16))
+        info->capabilities &= ~(uint64_t)GPU_CAP_MATRIX;
     if (!(info->capabilities & GPU_CAP_SHARE))
         info->capabilities &= ~(uint64_t)GPU_CAP_SHARE_SEMAPHORES;
     return GPU_OK;
