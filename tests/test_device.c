@@ -1,6 +1,8 @@
 /* Choosing, restricting, sharing and losing devices. */
 #include "harness.h"
 
+#include "kernel/kernel.h"
+
 #include <ctype.h>
 
 static void check_opens_this_device(const char *selector)
@@ -108,6 +110,39 @@ static void poses_as_a_weaker_device(size_t row)
     gpu_buffer_params own_memory =
         GPU_BUFFER_PARAMS(.size = 64, .memory = GPU_MEMORY_PINNED, .host = new_memory(64));
     REFUSED(gpu_buffer_create(device, &own_memory, &buffer), GPU_ERR_UNSUPPORTED, "pin-host");
+}
+
+static void matrix_units_go_with_what_they_need(size_t row)
+{
+    gpu_device_info info = {.capabilities = GPU_CAP_MATRIX | GPU_CAP_F16 | GPU_CAP_SUBGROUPS};
+    set_variable("TANDEM_DISABLE", row ? "f16" : "subgroups");
+    OK(restrict_device_info(&info));
+    assert_int_equal(info.capabilities, row ? GPU_CAP_SUBGROUPS : GPU_CAP_F16);
+}
+
+static uint32_t most_groups;
+
+static gpu_status note_dispatch(gpu_stream *on, gpu_kernel *kernel, const kernel_dispatch *part)
+{
+    most_groups = MAX(most_groups, part->groups[0]);
+    return GPU_OK;
+}
+
+/* The launch is worth 2 GiB, which a large GPU runs at once and a small one in four jobs. */
+static void a_small_gpu_gets_short_jobs(size_t row)
+{
+    set_variable("TANDEM_LIMITS", NULL);
+    reopen_with_own_backend()->dispatch = note_dispatch;
+    gpu_kernel *kernel =
+        new_kernel(&(gpu_kernel_params)GPU_KERNEL_PARAMS(.source = "void main() {}"));
+    gpu_launch call = GPU_LAUNCH(.groups = {2048});
+    device->info.kind = GPU_DEVICE_INTEGRATED;
+    device->cores = row ? 4 : 128;
+    most_groups = 0;
+    uint64_t first = stream->open_batch;
+    OK(kernel_launch_heavy(stream, kernel, &call, MIB));
+    assert_int_equal(most_groups, row ? 512 : 2048);
+    assert_int_equal(stream->open_batch - first, row ? 4 : 0);
 }
 
 static const char *const bad_variables[][3] = {
@@ -264,6 +299,8 @@ const test_case device_tests[] = {
     TEST(listing_is_best_first, 0),
     TEST(software_device_warns_unless_named, 0),
     TEST(poses_as_a_weaker_device, 0),
+    TEST(matrix_units_go_with_what_they_need, 2, NO_DEVICE),
+    TEST(a_small_gpu_gets_short_jobs, 2),
     TEST(bad_variable, COUNT_OF(bad_variables)),
     TEST(structs_of_other_releases, 0),
     TEST(handles_outlive_their_device, 0),

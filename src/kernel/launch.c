@@ -4,8 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* A few milliseconds on a large GPU, and under a second on a small one. */
+/* A few milliseconds on a GPU of so many cores, or a tenth of a second where f64 is slow. */
 #define MOST_DISPATCH_BYTES (16 * GIB)
+#define LARGE_GPU_CORES 128
 /* So many groups for each core leave little of it idle at a dispatch's end. */
 #define LEAST_DISPATCH_ROUNDS 16
 
@@ -45,6 +46,13 @@ static gpu_status check_launch(const gpu_stream *stream, const gpu_kernel *kerne
     return GPU_OK;
 }
 
+/* Drivers reset a job after as little as 2 s, so work counts for more on a small GPU, whose
+ * dispatches and batches are then as short as a large one's. Nothing resets a software device. */
+static uint64_t slowness(const gpu_device *device)
+{
+    return device->info.kind == GPU_DEVICE_SOFTWARE ? 1 : MAX(LARGE_GPU_CORES / device->cores, 1);
+}
+
 static gpu_status dispatch_part(gpu_stream *stream, gpu_kernel *kernel, const gpu_launch *launch,
                                 const kernel_dispatch *part, uint64_t group_bytes)
 {
@@ -57,8 +65,10 @@ static gpu_status dispatch_part(gpu_stream *stream, gpu_kernel *kernel, const gp
     const uint32_t *size = kernel->group_size;
     uint64_t traffic =
         group_bytes ? group_bytes : (uint64_t)kernel->thread_bytes * size[0] * size[1] * size[2];
-    for (int axis = 0; axis < 3; axis++)
-        if (!multiply_within_int64(&traffic, part->groups[axis]))
+    const uint64_t factors[] = {part->groups[0], part->groups[1], part->groups[2],
+                                slowness(stream->object.device)};
+    for (size_t i = 0; i < COUNT_OF(factors); i++)
+        if (!multiply_within_int64(&traffic, factors[i]))
             traffic = INT64_MAX;
     return stream_count(stream, traffic);
 }
@@ -84,8 +94,8 @@ bool grid_next_part(const uint64_t total[3], kernel_dispatch *part)
 static void shorten_part(const gpu_device *device, const uint64_t total[3], uint64_t group_bytes,
                          kernel_dispatch *part)
 {
-    uint64_t most =
-        MAX(MOST_DISPATCH_BYTES / group_bytes, (uint64_t)LEAST_DISPATCH_ROUNDS * device->cores);
+    uint64_t most = MAX(MOST_DISPATCH_BYTES / slowness(device) / group_bytes,
+                        (uint64_t)LEAST_DISPATCH_ROUNDS * device->cores);
     for (int axis = 0; axis < 3; axis++) {
         part->groups[axis] = (uint32_t)MIN(part->groups[axis], most);
         most = MAX(most / total[axis], 1);
