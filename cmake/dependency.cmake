@@ -2,11 +2,16 @@
 # the checkout's .deps folder, which scripts/fetch-deps fills.
 include_guard()
 
-set(TANDEM_DEPS_DIR ${PROJECT_SOURCE_DIR}/.deps CACHE PATH "Where fetched dependencies go")
+set(deps_folder ${PROJECT_SOURCE_DIR}/.deps)
+if(CMAKE_CROSSCOMPILING)
+    string(APPEND deps_folder /${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+endif()
+set(TANDEM_DEPS_DIR ${deps_folder} CACHE PATH "Where fetched dependencies go")
 
 function(tandem_fetch name)
-    if(TANDEM_FETCH AND UNIX)
-        execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/fetch-deps ${TANDEM_DEPS_DIR} ${name})
+    if(TANDEM_FETCH AND CMAKE_HOST_UNIX)
+        execute_process(COMMAND ${CMAKE_COMMAND} -E env CMAKE_TOOLCHAIN_FILE=${CMAKE_TOOLCHAIN_FILE}
+                                ${PROJECT_SOURCE_DIR}/scripts/fetch-deps ${TANDEM_DEPS_DIR} ${name})
     endif()
 endfunction()
 

@@ -15,7 +15,9 @@ static const struct {
     {"fft", run_fft, "transform a .npy file"},
     {"demo", run_demo, "run one checked FFT on the best device (the default)"},
     {"selftest", run_selftest, "check that each GPU computes correctly"},
+#ifndef _WIN32
     {"bench", run_bench, "time FFTs against cuFFT and VkFFT called directly"},
+#endif
     {"cache", run_cache, "show or clear the cache of compiled kernels"},
     {"replay", run_replay, "run a case of the evidence pipeline again, and compare"},
 };
@@ -48,8 +50,10 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+#ifdef SIGXFSZ
     /* A write past the file size limit then fails, and is cleaned up after like any other. */
     signal(SIGXFSZ, SIG_IGN);
+#endif
     print_warnings();
     int status = run(argc, argv);
     if (fflush(stdout) != 0)

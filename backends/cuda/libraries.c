@@ -17,20 +17,28 @@ typedef struct function_entry {
 } function_entry;
 
 #define ENTRY(name) {GPU_TEXT(name), &cuda.name},
+#define FILE_OF(name, major) OS_NAME("lib" #name ".so." #major, #name "64_" #major ".dll")
 
 static const struct {
     const char *title;
     const char *files[2]; /* Of CUDA 13, then of CUDA 12. */
     const function_entry *functions;
 } libraries[LIBRARY_COUNT] = {
-    {"the NVIDIA driver", {NULL, "libcuda.so.1"}, (function_entry[]){DRIVER_FUNCTIONS(ENTRY){0}}},
-    {"NVRTC", {"libnvrtc.so.13", "libnvrtc.so.12"}, (function_entry[]){NVRTC_FUNCTIONS(ENTRY){0}}},
-    {"cuFFT", {"libcufft.so.12", "libcufft.so.11"}, (function_entry[]){CUFFT_FUNCTIONS(ENTRY){0}}},
+    {"the NVIDIA driver",
+     {NULL, OS_NAME("libcuda.so.1", "nvcuda.dll")},
+     (function_entry[]){DRIVER_FUNCTIONS(ENTRY){0}}},
+    {"NVRTC",
+     {OS_NAME("libnvrtc.so.13", "nvrtc64_130_0.dll"),
+      OS_NAME("libnvrtc.so.12", "nvrtc64_120_0.dll")},
+     (function_entry[]){NVRTC_FUNCTIONS(ENTRY){0}}},
+    {"cuFFT",
+     {FILE_OF(cufft, 12), FILE_OF(cufft, 11)},
+     (function_entry[]){CUFFT_FUNCTIONS(ENTRY){0}}},
     {"cuBLAS",
-     {"libcublas.so.13", "libcublas.so.12"},
+     {FILE_OF(cublas, 13), FILE_OF(cublas, 12)},
      (function_entry[]){CUBLAS_FUNCTIONS(ENTRY){0}}},
     {"cuBLASLt",
-     {"libcublasLt.so.13", "libcublasLt.so.12"},
+     {FILE_OF(cublasLt, 13), FILE_OF(cublasLt, 12)},
      (function_entry[]){CUBLASLT_FUNCTIONS(ENTRY){0}}},
 };
 
@@ -40,7 +48,10 @@ static const struct {
     const char *folder;
 } toolkits[] = {
     {"CUDA_PATH", NULL},       {"CUDA_HOME", NULL}, {NULL, NULL},
-    {NULL, "/usr/local/cuda"}, {NULL, "/opt/cuda"}, {"CONDA_PREFIX", NULL},
+#ifndef _WIN32 /* Where any user may make such folders. */
+    {NULL, "/usr/local/cuda"}, {NULL, "/opt/cuda"},
+#endif
+    {"CONDA_PREFIX", NULL},
 };
 
 /* From gpu_cuda_add_library_folder(), each with its NUL. */
@@ -53,25 +64,27 @@ static void *open_file(const char *root, const char *subfolder, const char *file
     return os_library_open(path);
 }
 
-static void *open_in_toolkit(const char *root, const char *file)
+/* NVRTC opens its built-ins by name. In CUDA 13's wheel, and on Windows, that does not look beside
+ * itself. */
+static void *open_in(const char *root, const char *subfolder, const char *file)
 {
-    void *handle = open_file(root, "lib64/", file);
-    return handle ? handle : open_file(root, "lib/", file);
-}
-
-/* NVRTC opens its built-ins by name, and in CUDA 13's wheel it does not look beside itself. */
-static void *open_in_added(const char *folder, const char *file)
-{
-    void *handle = open_file(folder, "", file);
+    void *handle = open_file(root, subfolder, file);
     __typeof__(nvrtcVersion) *version;
     int major, minor;
     if (handle && os_library_function(handle, "nvrtcVersion", &version) &&
         version(&major, &minor) == NVRTC_SUCCESS) {
         char builtins[64];
-        snprintf(builtins, sizeof builtins, "libnvrtc-builtins.so.%d.%d", major, minor);
-        open_file(folder, "", builtins);
+        snprintf(builtins, sizeof builtins,
+                 OS_NAME("libnvrtc-builtins.so.%d.%d", "nvrtc-builtins64_%d%d.dll"), major, minor);
+        open_file(root, subfolder, builtins);
     }
     return handle;
+}
+
+static void *open_in_toolkit(const char *root, const char *file)
+{
+    void *handle = open_in(root, OS_NAME("lib64/", "bin/x64/"), file);
+    return handle ? handle : open_in(root, OS_NAME("lib/", "bin/"), file);
 }
 
 static void *search(cuda_library library, bytes *tried)
@@ -103,7 +116,7 @@ static void *search(cuda_library library, bytes *tried)
         const char *folder = added_folders.data + at;
         bytes_print(tried, ", %s", folder);
         for (size_t i = first; !handle && i < 2; i++)
-            handle = open_in_added(folder, files[i]);
+            handle = open_in(folder, "", files[i]);
         at += strlen(folder) + 1;
     }
     return handle;

@@ -11,8 +11,8 @@ target_sources(tandem_objects PRIVATE ${sources})
 target_link_libraries(tandem_objects PUBLIC tandem_volk tandem_vma tandem_glslang)
 # math.glsl is read once for each precision.
 set(parts base math_f32 math math_f64 math)
-list(TRANSFORM parts REPLACE .+ ${here}/prelude/\\0.glsl)
-tandem_embed(tandem_objects vulkan_prelude_text ${parts})
+list(TRANSFORM parts REPLACE .+ ${here}/prelude/\\0.glsl OUTPUT_VARIABLE vulkan_prelude_files)
+tandem_embed(tandem_objects vulkan_prelude_text ${vulkan_prelude_files})
 tandem_embed(tandem_objects cooperative_text ${here}/kernels/cooperative.glsl)
 
 if(TANDEM_VKFFT)

@@ -128,7 +128,8 @@ gpu_status vk_open_loader(PFN_vkGetInstanceProcAddr *get_function)
     bool is_open = vkGetInstanceProcAddr || volkInitialize() == VK_SUCCESS;
     os_unlock(lock);
     if (!is_open)
-        return gpu_fail(GPU_ERR_UNAVAILABLE, "the Vulkan loader (libvulkan.so.1) is not installed");
+        return gpu_fail(GPU_ERR_UNAVAILABLE, "the Vulkan loader (%s) is not installed",
+                        OS_NAME("libvulkan.so.1", "vulkan-1.dll"));
     *get_function = vkGetInstanceProcAddr;
     return GPU_OK;
 }

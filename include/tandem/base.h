@@ -16,10 +16,10 @@
 #define GPU_LINKAGE
 #endif
 
-#if defined(__GNUC__)
-#define GPU_API GPU_LINKAGE __attribute__((visibility("default")))
-#elif defined(_WIN32) && defined(TANDEM_BUILDING)
+#if defined(_WIN32) && defined(TANDEM_BUILDING)
 #define GPU_API GPU_LINKAGE __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
+#define GPU_API GPU_LINKAGE __attribute__((visibility("default")))
 #else
 #define GPU_API GPU_LINKAGE
 #endif

@@ -27,6 +27,20 @@ typedef enum os_global {
 
 os_mutex *os_global_mutex(os_global which);
 
+/* Compilers recurse deeply, and some systems give a thread little. */
+#define OS_THREAD_STACK_BYTES (8u << 20)
+
+/* It must stay in place from its start until it is joined. */
+typedef struct os_thread {
+    void (*run)(void *argument);
+    void *argument;
+    uintptr_t handle;
+} os_thread;
+
+bool os_thread_start(os_thread *thread);
+void os_thread_join(os_thread *thread);
+size_t os_core_count(void);
+
 /* Calls `task` for each index below `count`, on this thread and as many more as there are cores
  * for, and returns when all are done. Index 0 runs on this thread. */
 void os_run_parallel(void (*task)(void *context, size_t index), void *context, size_t count);
@@ -41,6 +55,13 @@ const char *os_variable(const char *name);
 void *os_locale_use_c(void);
 void os_locale_restore(void *previous);
 
+/* Of a name that differs between systems, this one's. */
+#ifdef _WIN32
+#define OS_NAME(posix, windows) windows
+#else
+#define OS_NAME(posix, windows) posix
+#endif
+
 /* Libraries stay loaded for the life of the process. NULL on failure. */
 void *os_library_open(const char *path);
 void *os_library_if_loaded(const char *name);
@@ -50,6 +71,10 @@ bool os_library_function(void *library, const char *name, void *slot);
 /* The folder for this user's caches; false if there is none or it does not fit. */
 bool os_user_cache_directory(char *path, size_t capacity);
 bool os_make_directories(const char *path);
+
+#define OS_NOT_REGULAR "it is not a regular file"
+#define OS_FILE_SHRANK "it shrank while it was read"
+#define OS_DANGLING_LINK "it is a link that leads to no file"
 
 /* These two give NULL, or why they failed. */
 const char *os_file_open(const char *path, int *descriptor, uint64_t *size); /* A regular one. */

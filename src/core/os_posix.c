@@ -20,12 +20,9 @@
 #endif
 
 #define NS_PER_SECOND 1000000000u
-#define MAX_WORKERS 15
-#define NOT_REGULAR "it is not a regular file"
-/* Compilers recurse deeply, and some systems give a thread little. */
-#define WORKER_STACK_BYTES (8u << 20)
 
 _Static_assert(sizeof(pthread_mutex_t) <= sizeof(os_mutex), "os_mutex is too small");
+_Static_assert(sizeof(pthread_t) <= sizeof(uintptr_t), "os_thread is too small");
 
 static pthread_mutex_t *native(os_mutex *mutex)
 {
@@ -78,39 +75,34 @@ os_mutex *os_global_mutex(os_global which)
     return &global_mutexes[which];
 }
 
-typedef struct task_list {
-    void (*task)(void *context, size_t index);
-    void *context;
-    size_t count;
-    atomic_size_t next;
-} task_list;
-
-static void *take_tasks(void *argument)
+size_t os_core_count(void)
 {
-    task_list *list = argument;
-    for (size_t index = list->next++; index < list->count; index = list->next++)
-        list->task(list->context, index);
+    long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    return cores > 0 ? (size_t)cores : 1;
+}
+
+static void *enter_thread(void *argument)
+{
+    const os_thread *thread = argument;
+    thread->run(thread->argument);
     return NULL;
 }
 
-void os_run_parallel(void (*task)(void *context, size_t index), void *context, size_t count)
+bool os_thread_start(os_thread *thread)
 {
-    task_list list = {task, context, count, 1};
-    long cores = count > 1 ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, WORKER_STACK_BYTES);
-    pthread_t workers[MAX_WORKERS];
-    size_t started = 0;
-    while (started < MAX_WORKERS && started + 1 < count && (long)started + 1 < cores &&
-           pthread_create(&workers[started], &attributes, take_tasks, &list) == 0)
-        started++;
+    pthread_attr_setstacksize(&attributes, OS_THREAD_STACK_BYTES);
+    pthread_t handle;
+    bool started = pthread_create(&handle, &attributes, enter_thread, thread) == 0;
     pthread_attr_destroy(&attributes);
-    if (count)
-        task(context, 0);
-    take_tasks(&list);
-    while (started)
-        pthread_join(workers[--started], NULL);
+    thread->handle = started ? (uintptr_t)handle : 0;
+    return started;
+}
+
+void os_thread_join(os_thread *thread)
+{
+    pthread_join((pthread_t)thread->handle, NULL);
 }
 
 uint64_t os_now_ns(void)
@@ -211,7 +203,7 @@ const char *os_file_open(const char *path, int *descriptor, uint64_t *size)
         return strerror(errno);
     if (fstat(*descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
         os_descriptor_close(descriptor);
-        return NOT_REGULAR;
+        return OS_NOT_REGULAR;
     }
     *size = (uint64_t)status.st_size;
     return NULL;
@@ -222,24 +214,10 @@ const char *os_file_read_at(int descriptor, uint64_t offset, void *data, size_t 
     for (size_t done = 0; done < size;) {
         ssize_t more = pread(descriptor, (char *)data + done, size - done, (off_t)(offset + done));
         if (more == 0 || (more < 0 && errno != EINTR))
-            return more ? strerror(errno) : "it shrank while it was read";
+            return more ? strerror(errno) : OS_FILE_SHRANK;
         done += more > 0 ? (size_t)more : 0;
     }
     return NULL;
-}
-
-void *os_file_read(const char *path, size_t limit, size_t *size)
-{
-    int file;
-    uint64_t length = 0;
-    char *data = os_file_open(path, &file, &length) || length > limit ? NULL : malloc(length + 1);
-    *size = (size_t)length;
-    if (data && os_file_read_at(file, 0, data, *size)) {
-        free(data);
-        data = NULL;
-    }
-    os_descriptor_close(&file);
-    return data;
 }
 
 /* Writing past the limit would raise SIGXFSZ, which kills the process. */
@@ -321,9 +299,9 @@ const char *os_file_save(const char *path, const os_bytes *parts, size_t count)
     char target[PATH_MAX];
     bool exists = stat(path, &old) == 0;
     if (!exists && lstat(path, &old) == 0)
-        return "it is a link that leads to no file";
+        return OS_DANGLING_LINK;
     if (exists && !S_ISREG(old.st_mode))
-        return NOT_REGULAR;
+        return OS_NOT_REGULAR;
     if (exists && (!realpath(path, target) || access(target, W_OK) != 0))
         return strerror(errno);
     path = exists ? target : path;

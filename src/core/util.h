@@ -16,7 +16,10 @@
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)
 
-#ifdef __GNUC__
+#if defined(__MINGW32__) && !defined(__clang__)
+/* There, plain "printf" means Microsoft's, which is not the one that is linked. */
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(gnu_printf, format_at, first_at)))
+#elif defined(__GNUC__)
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #else
 #define PRINTF_LIKE(format_at, first_at)
