@@ -42,19 +42,32 @@ static const char *write_through(FILE *stream, const os_bytes *parts, size_t cou
     return written ? NULL : strerror(errno);
 }
 
-void npy_write(const char *path, const gpu_tensor *layout, const void *values, size_t size)
+/* A stream or a device cannot be replaced, and a dangling link has nothing to lose. On Windows only
+ * files are written. */
+static bool open_directly(const char *path, FILE **stream)
 {
-    char header[HEADER_CAPACITY];
-    const os_bytes parts[] = {{header, format_header(layout, header)}, {values, size}};
+#ifdef _WIN32
+    (void)path, (void)stream;
+    return false;
+#else
     struct stat old, other;
     bool exists = stat(path, &old) == 0;
     bool is_stdout = exists && fstat(STDOUT_FILENO, &other) == 0 && other.st_dev == old.st_dev &&
                      other.st_ino == old.st_ino;
-    /* A stream or a device cannot be replaced, and a dangling link has nothing to lose. */
     bool is_direct = is_stdout || (exists ? !S_ISREG(old.st_mode) : lstat(path, &other) == 0);
-    const char *failure =
-        is_direct ? write_through(is_stdout ? stdout : fopen(path, "wb"), parts, COUNT_OF(parts))
-                  : os_file_save(path, parts, COUNT_OF(parts));
+    *stream = is_stdout ? stdout : is_direct ? fopen(path, "wb") : NULL;
+    return is_direct;
+#endif
+}
+
+void npy_write(const char *path, const gpu_tensor *layout, const void *values, size_t size)
+{
+    char header[HEADER_CAPACITY];
+    const os_bytes parts[] = {{header, format_header(layout, header)}, {values, size}};
+    FILE *stream = NULL;
+    const char *failure = open_directly(path, &stream)
+                              ? write_through(stream, parts, COUNT_OF(parts))
+                              : os_file_save(path, parts, COUNT_OF(parts));
     if (failure)
         fail("cannot write %s: %s", path, failure);
 }

@@ -21,13 +21,14 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CMAKE_CURRENT_L
 file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/classes.txt classes REGEX "^[^#]")
 foreach(row IN LISTS classes)
     separate_arguments(row)
-    list(TRANSFORM row REPLACE "^-$" "")
     list(POP_FRONT row class disable limits)
     set(posing ENVIRONMENT ${on_lavapipe} TANDEM_DISABLE=${disable} TANDEM_LIMITS=${limits})
+    list(TRANSFORM posing REPLACE "=-$" =)
     set(suite tandem-tests --device vulkan:llvmpipe)
     slow_device_test(pose-${class}-runtime COMMAND ${suite} --filter "!(fft_*)" ${posing})
     slow_device_test(pose-${class}-fft COMMAND ${suite} --filter "fft_*" ${posing})
-    slow_device_test(pose-${class}-cli COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli ${posing})
+    slow_device_test(pose-${class}-cli COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli ${posing}
+                     TANDEM_DEVICE=vulkan)
     if(TANDEM_PYTHON)
         slow_device_test(pose-${class}-python COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/python
                          -m "not slow" ${posing})
