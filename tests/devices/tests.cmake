@@ -6,8 +6,8 @@ if(NOT TANDEM_VULKAN OR TANDEM_SANITIZE)
     return()
 endif()
 
-set(on_lavapipe TANDEM_DEVICE=vulkan:llvmpipe PYTHONPATH=${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR}/python
-                TANDEM=$<TARGET_FILE:tandem_cli>)
+set(on_lavapipe TANDEM_DEVICE=vulkan:llvmpipe
+                PYTHONPATH=${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR}/python)
 if(EXISTS ${driver})
     list(APPEND on_lavapipe ${newer})
 endif()
@@ -20,15 +20,16 @@ endfunction()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/classes.txt)
 file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/classes.txt classes REGEX "^[^#]")
 foreach(row IN LISTS classes)
-    separate_arguments(row)
+    separate_arguments(row UNIX_COMMAND ${row})
     list(POP_FRONT row class disable limits)
-    set(posing ENVIRONMENT ${on_lavapipe} TANDEM_DISABLE=${disable} TANDEM_LIMITS=${limits})
-    list(TRANSFORM posing REPLACE "=-$" =)
+    set(pose TANDEM_DISABLE=${disable} TANDEM_LIMITS=${limits})
+    list(TRANSFORM pose REPLACE "=-$" =)
+    set(posing ENVIRONMENT ${on_lavapipe} ${pose})
     set(suite tandem-tests --device vulkan:llvmpipe)
     slow_device_test(pose-${class}-runtime COMMAND ${suite} --filter "!(fft_*)" ${posing})
     slow_device_test(pose-${class}-fft COMMAND ${suite} --filter "fft_*" ${posing})
-    slow_device_test(pose-${class}-cli COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli ${posing}
-                     TANDEM_DEVICE=vulkan)
+    slow_device_test(pose-${class}-cli COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli
+                     ENVIRONMENT TANDEM=$<TARGET_FILE:tandem_cli> TANDEM_DEVICE=vulkan ${pose})
     if(TANDEM_PYTHON)
         slow_device_test(pose-${class}-python COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/python
                          -m "not slow" ${posing})
