@@ -65,15 +65,21 @@ REAL real_scaled(REAL x, int k) { return x * REAL_POWER(k >> 1) * REAL_POWER(k -
 // A positive subnormal over REAL_TINY. By its bits, since a product might flush it.
 REAL real_lifted(REAL x) { return REAL_FROM_WORD(REAL_TO_WORD(x) | REAL_TO_WORD(ONE)) - ONE; }
 
-// x = 2^k * result, with the result between the roots of 1/2 and 2, for a positive finite x.
+// x = 2^k * result, with the result between the roots of 1/2 and 2, for a positive normal x.
+REAL real_normal_split(REAL x, INOUT(int) k)
+{
+    REAL_WORD bits = REAL_TO_WORD(x);
+    k = int(REAL_SIGNED(bits - REAL_TO_WORD(REAL_OF(0.70710678))) >> REAL_FRACTION);
+    return REAL_FROM_WORD(bits - (REAL_WORD(k) << REAL_FRACTION));
+}
+
+// The same for any positive finite x.
 REAL real_split(REAL x, INOUT(int) k)
 {
     bool is_subnormal = x < REAL_TINY;
-    REAL_WORD bits = REAL_TO_WORD(is_subnormal ? real_lifted(x) : x);
-    k = int(REAL_SIGNED(bits - REAL_TO_WORD(REAL_OF(0.70710678))) >> REAL_FRACTION);
-    bits -= REAL_WORD(k) << REAL_FRACTION;
+    REAL digits = real_normal_split(is_subnormal ? real_lifted(x) : x, k);
     k -= is_subnormal ? REAL_BIAS - 1 : 0;
-    return REAL_FROM_WORD(bits);
+    return digits;
 }
 
 // ---- Quotients and roots ----
@@ -162,11 +168,22 @@ REAL real_expm1(REAL x)
 
 // ---- Logarithms ----
 
-// log(x) = k log(2) + result, for a positive finite x, from log(1 + f) = 2 atanh(f / (2 + f)).
-REAL real_log_parts(REAL x, INOUT(int) k)
+// log(digits), for the result of a split, from log(1 + f) = 2 atanh(f / (2 + f)).
+REAL real_log_of_digits(REAL digits)
 {
-    REAL f = real_split(x, k) - ONE, s = real_ratio(f, f + REAL(2)), z = s * s;
+    REAL f = digits - ONE, s = real_ratio(f, f + REAL(2)), z = s * s;
     return fma(s, fma(z, fma(z, log_fit(z), REAL_OF(0.6666666666666666)), -f), f);
+}
+
+// log(x) = k log(2) + result, for a positive finite x.
+REAL real_log_parts(REAL x, INOUT(int) k) { return real_log_of_digits(real_split(x, k)); }
+
+// a + way * log(x * 2^shift), for a `way` of 1 or -1 and a positive normal x.
+REAL real_plus_log(REAL a, REAL way, REAL x, int shift)
+{
+    int k = 0;
+    REAL rest = real_log_of_digits(real_normal_split(x, k)), whole = REAL(k + shift);
+    return fma(way, fma(whole, REAL_LN_2_LOW, rest), fma(whole, way * REAL_LN_2_HIGH, a));
 }
 
 // A logarithm of x, given its value in case x is positive and finite.
@@ -233,15 +250,23 @@ REAL real_log1p(REAL x) { return x == ZERO ? x : real_log_or_edge(ONE + x, real_
 
 // ---- Powers ----
 
+#ifdef F16_RANGE
+// log2(x) for a power. Its exponent magnifies the error only 17 times, which the hardware's
+// logarithm can bear away from 1.
+REAL real_log2_of_base(REAL x)
+{
+    REAL s = real_ratio(x - ONE, x + ONE), z = s * s, far = rough_log2(x);
+    REAL near = s * fma(z, fma(z, log_fit(z), 0.6666667f), 2.0f) * REAL_LOG2_E;
+    return real_log_or_edge(x, z < 0.03f ? near : far);
+}
+#endif
+
 // x^y for x >= 0, but NaN for 0^0, 1^inf and inf^0.
 REAL real_positive_pow(REAL x, REAL y)
 {
     int k = 0;
 #if defined(F16_RANGE)
-    // y magnifies the logarithm's error only 17 times, which the hardware's can bear away from 1.
-    REAL s = real_ratio(x - ONE, x + ONE), z = s * s, far = rough_log2(x);
-    REAL near = s * fma(z, fma(z, log_fit(z), 0.6666667f), 2.0f) * REAL_LOG2_E;
-    return rough_exp2(y * real_log_or_edge(x, z < 0.03f ? near : far));
+    return rough_exp2(y * real_log2_of_base(x));
 #elif NARROW
     REAL rest = real_log_parts(x, k);
     return rough_exp2(y * real_log_or_edge(x, fma(rest, REAL_LOG2_E, REAL(k))));
@@ -249,37 +274,59 @@ REAL real_positive_pow(REAL x, REAL y)
     // y magnifies the logarithm's error up to 700 times, so that is summed from exact terms:
     // log(1 + f) = 2 atanh(s) + 2 atanh(step), for a short s near f / (2 + f).
     const REAL two_thirds = REAL_OF(0.6666666666666666);
-    REAL f = real_split(x, k) - ONE, s = real_upper(real_ratio(f, f + REAL(2))), z = s * s;
+    bool is_subnormal = x < REAL_TINY;
+    // If this product is flushed, x counts as zero.
+    REAL normal = is_subnormal ? x * REAL_POWER(REAL_FRACTION) : x;
+    REAL f = real_normal_split(normal, k) - ONE;
+    k -= is_subnormal ? REAL_FRACTION : 0;
+    REAL s = real_upper(real_ratio(f, f + REAL(2))), z = s * s;
     REAL missed = fma(-s, f - real_upper(f), fma(-s, real_upper(f), fma(s, REAL(-2), f)));
     REAL step = real_ratio(missed, fma(-s, f, f + REAL(2))), cubic = real_upper(z * two_thirds);
     REAL rest = fma(z * z, log_fit(z), fma(cubic, REAL_OF(-1.5), z) * two_thirds);
-    rest = fma(s, rest, fma(REAL(k), REAL_LN_2_LOW, step + step));
-    REAL whole = REAL(k) * REAL_LN_2_HIGH;
-    REAL high = real_upper(fma(s, cubic + REAL(2), whole) + rest);
-    REAL low = fma(s, cubic, fma(s, REAL(2), whole - high)) + rest;
+    REAL whole = REAL(k) * REAL_LN_2_HIGH, high = real_upper(fma(s, cubic + REAL(2), whole));
+    REAL low = fma(s, cubic, fma(s, REAL(2), whole - high));
+    low = fma(s, rest, fma(REAL(k), REAL_LN_2_LOW, fma(step, REAL(2), low)));
 
-    REAL estimate = y * real_log_or_edge(x, high), y_high = real_upper(y);
-    REAL size = ONE + real_exp_parts(y_high * high, fma(y - y_high, high, y * low), k);
-    REAL beyond = estimate < ZERO ? ZERO : estimate * INFINITE;
-    size = real_scaled(size, k);
-    return abs(estimate) < REAL_EXP_LIMIT ? size : beyond;
+    REAL y_high = real_upper(y), estimate = y_high * high;
+    REAL size = ONE + real_exp_parts(estimate, fma(y - y_high, high, y * low), k);
+    // Infinite, with the sign of y log(x).
+    REAL trend = (x - ONE) * (y * INFINITE);
+    // 2^k may be out of range, so a fixed part of it is a factor, and the rest joins the exponent.
+    const int reach = REAL_EITHER(100, 600);
+    REAL factor = trend < ZERO ? REAL_POWER(-reach) : REAL_POWER(reach);
+    REAL_WORD places = (REAL_WORD(k + REAL_BIAS) << REAL_FRACTION) - REAL_TO_WORD(factor);
+    size = REAL_FROM_WORD(REAL_TO_WORD(size) + places) * factor;
+    REAL beyond = trend < ZERO ? ZERO : trend;
+    return abs(estimate) < REAL_EXP_LIMIT && normal > ZERO && x < INFINITE ? size : beyond;
 #endif
 }
 
-// Without branches, so that two powers of one number share its logarithm.
-REAL real_signed_pow(REAL x, REAL y, bool is_whole, bool is_odd)
+// x^y, given its size.
+REAL real_signed_power(REAL x, REAL size, bool is_whole, bool is_odd)
+{
+    REAL_WORD sign_bit = REAL_TO_WORD(x) & (REAL_WORD(is_odd) << (REAL_BITS - 1));
+    REAL power = REAL_FROM_WORD(REAL_TO_WORD(size) | sign_bit);
+    return !is_whole && x < ZERO && x > -INFINITE ? NOT_A_NUMBER : power;
+}
+
+// x^y for a finite y other than 0.
+REAL real_plain_pow(REAL x, REAL y, bool is_whole, bool is_odd)
+{
+    return real_signed_power(x, real_positive_pow(abs(x), y), is_whole, is_odd);
+}
+
+// |x|^y. Without branches, so that two powers of one number share its logarithm.
+REAL real_size_of_pow(REAL x, REAL y)
 {
     REAL size = real_positive_pow(abs(x), y);
     size = y == ZERO ? ONE : size;
-    size = abs(x) == ONE ? ONE : size;
-    REAL power = REAL_FROM_WORD(REAL_TO_WORD(size) | (REAL_TO_WORD(x) & (REAL_WORD(is_odd) << (REAL_BITS - 1))));
-    return !is_whole && x < ZERO && x > -INFINITE ? NOT_A_NUMBER : power;
+    return abs(x) == ONE ? ONE : size;
 }
 
 REAL real_pow(REAL x, REAL y)
 {
     bool is_whole = round_even(y) == y, is_even = round_even(HALF * y) == HALF * y;
-    return real_signed_pow(x, y, is_whole, is_whole && !is_even);
+    return real_signed_power(x, real_size_of_pow(x, y), is_whole, is_whole && !is_even);
 }
 
 REAL real_cbrt(REAL x)

@@ -67,6 +67,33 @@ REAL real_mish_slope(REAL x)
     return share * fma(x * (REAL(4) * share * grown), grown + ONE, n);
 }
 
+// x^(y - 1) and x^y log(x), of which the gradients of a power are made.
+#ifdef F16_RANGE
+// 0 for an even y, 1/2 for an odd one, and neither for an infinite one. It tells of y - 1 too.
+REAL off_even(REAL y)
+{
+    int whole = 0;
+    return abs(fma(y, HALF, -real_nearest(y, HALF, whole)));
+}
+
+REAL real_lower_pow(REAL x, REAL y)
+{
+    REAL off = off_even(y);
+    bool is_whole = fma(off, off, -HALF * off) == ZERO || isinf(y);
+    return real_signed_power(x, real_size_of_pow(x, y - ONE), is_whole, off == ZERO);
+}
+
+REAL real_pow_log(REAL x, REAL y)
+{
+    REAL power = real_signed_power(x, real_size_of_pow(x, y), true, off_even(y) == HALF);
+    REAL logarithm = real_log2_of_base(abs(x)) * REAL_LN_2;
+    return power * (x < ZERO ? NOT_A_NUMBER : logarithm);
+}
+#else
+REAL real_lower_pow(REAL x, REAL y) { return real_pow(x, y - ONE); }
+REAL real_pow_log(REAL x, REAL y) { return real_pow(x, y) * real_log(x); }
+#endif
+
 // x / (x^2 + y^2), where the squares may overflow or vanish.
 REAL real_angle_slope(REAL x, REAL y)
 {

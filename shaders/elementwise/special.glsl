@@ -278,24 +278,56 @@ REAL real_erf(REAL x)
 
 // ---- The gamma function ----
 
-// Below -1/2 it is a difference of logarithms, and as accurate as the larger of them.
+// Below -1/2, lgamma is a difference of logarithms, and as accurate as the larger of them.
+#if NARROW
+// No branches, since the signs and sizes in a subgroup are often mixed.
+REAL real_lgamma(REAL x)
+{
+    // `value` is lgamma(x), or below 1/2 lgamma(1 - x). It has (x - 1) (x - 2) as an exact factor.
+    REAL a = abs(x - HALF), t = rough_div(ONE, a + 1.125f);
+    REAL smooth_part = fma(gamma_log_fit(t), rough_log2(a + 3.75f), gamma_rest_fit(t));
+#ifdef F16_RANGE
+    int whole = 0;
+    REAL value = fma(a, a - 2.0f, 0.75f) * t * smooth_part;
+    REAL part = abs(abs(x) - real_nearest(abs(x), ONE, whole));
+    const int lift = 0;
+#else
+    // The same in an order that cannot overflow.
+    REAL nearer = HALF - abs(a - ONE), value = fma(nearer * t, nearer, -nearer * t) * smooth_part;
+    REAL part = abs(x - round_even(x));
+    // So many doublings make any bf16 a normal float.
+    const int lift = 8;
+#endif
+    // Gamma(x) Gamma(1 - x) = pi / sin(pi x).
+    REAL arch = fma(-part, part, part), sine = arch * REAL_POWER(lift) * arch_fit(arch);
+    REAL reflected = fma(rough_log2(sine) - REAL(lift), -REAL_LN_2, -value);
+    // Poles, infinities, NaN and the whole numbers at which the result overflows have no sine.
+    reflected = sine > ZERO ? reflected : abs(x) + INFINITE;
+    return x >= HALF && x < 1e37f ? value : reflected;
+}
+#else
 REAL real_lgamma(REAL x)
 {
     REAL size = abs(x), value;
     if (size < REAL(4)) {
-        REAL t = size < HALF ? x : size - ONE, low = fma(t, t, -t) * lgamma_low_fit(t);
-        REAL high = (size - ONE) * (size - REAL(2)) * lgamma_high_fit(size - REAL_OF(2.75));
-        value = size < REAL_OF(1.5) ? low + ZERO : high;
+        // lgamma(1 + u). Its zeros are at u = 0 and 1, and from the nearer nothing cancels.
+        REAL u = size < HALF ? x : size - ONE, nearer = min(u, REAL(2) - size);
+        REAL t = real_fine_ratio(u - REAL_OF(0.4375), u + REAL_OF(2.25));
+        value = fma(nearer, nearer, -nearer) * lgamma_fit(t);
     } else {
         // Stirling's formula around log(x / 4), where none of its terms cancel.
-        REAL inverse = real_ratio(ONE, size), logarithm = real_log(REAL_OF(0.25) * size);
+        REAL inverse = real_ratio(ONE, size);
+        REAL logarithm = real_plus_log(REAL_OF(0.3862943611198906), ONE, size, -2);
         REAL rest = fma(inverse, stirling_fit(inverse * inverse), REAL_OF(0.4189385332046727));
-        value = fma(size - HALF, logarithm + REAL_OF(0.3862943611198906), rest);
+        value = fma(size - HALF, logarithm, rest);
     }
     if (x >= HALF)
         return value;
     // One logarithm serves both Gamma(1 + x) / x and the reflection, pi / (x sin(pi x) Gamma(-x)).
-    REAL part = abs(x - round_even(x)), z = part * part;
-    REAL divisor = size < HALF ? size : size * fma(part * z, sinc_fit(z), part);
-    return x == round_even(x) ? INFINITE : (size < HALF ? value : -value) - real_log(divisor);
+    REAL part = abs(x - round_even(x)), z = part * part, sine = fma(part * z, sinc_fit(z), part);
+    // Scaled, since x may be subnormal. At the poles it is 0, and for the infinity NaN.
+    REAL divisor = size * REAL_POWER(REAL_FRACTION) * (size < HALF ? ONE : sine);
+    value = real_plus_log(size < HALF ? value : -value, -ONE, divisor, -REAL_FRACTION);
+    return divisor > ZERO ? value : size + INFINITE;
 }
+#endif

@@ -1,5 +1,6 @@
 """The error of each function over its whole range, against long double or mpmath."""
 
+import functools
 import itertools
 from math import inf, nan
 
@@ -128,12 +129,13 @@ def is_close(name, got, inputs, dtype):
     return close | (np.isnan(got) & np.isnan(wanted)), wanted
 
 
-def check(device, name, *tensors):
+def check(device, name, *tensors, function=None):
     dtype = tensors[0].dtype
     if dtype == torch.float64 and "f64" not in device.info.capabilities:
         pytest.skip("needs f64")
     options = {"threshold": inf} if name == "softplus" else {}
-    result = getattr(ops, name)(*(device.asarray(to_numpy(each)) for each in tensors), **options)
+    function = function or getattr(ops, name)
+    result = function(*(device.asarray(to_numpy(each)) for each in tensors), **options)
     tiny = torch.finfo(torch.float64 if dtype == torch.float64 else torch.float32).tiny
     with np.errstate(all="ignore"):
         got, inputs = as_long(to_torch(result.numpy())), [as_long(each) for each in tensors]
@@ -179,9 +181,51 @@ def test_functions_of_two(device, name, type, count):
     check(device, name, *(torch.from_numpy(each).to(TYPES[type][0]) for each in (a, b)))
 
 
-@pytest.mark.slow
+@sweeps(("f32", 2**17), ("f64", 2**15), ("f16", 2**16), ("bf16", 2**16))
+@pytest.mark.parametrize(
+    "exponent", [0, 1, 2, 3, 4, 5, 6, -1, -2, 77, 0.5, -1.75, 2**-100, 2.0**100, inf, -inf, nan]
+)
+def test_powers_of_one_exponent(device, exponent, type, count):
+    """The exponent picks the kernel."""
+    values = draw(np.random.default_rng(3), type, count)
+    values[-len(SPECIALS) :] = SPECIALS
+    base = torch.from_numpy(values).to(TYPES[type][0])
+    power = ops.powi if isinstance(exponent, int) else ops.powf
+    exponents = torch.full(base.shape, exponent, dtype=torch.float64)
+    check(device, "pow", base, exponents, function=lambda x, _: power(x, exponent))
+
+
+@pytest.mark.parametrize("count", [2**12, pytest.param(2**19, marks=pytest.mark.slow)])
+def test_gradients_of_a_power_in_f16(device, count):
+    """They share a logarithm, and the parity of one exponent tells that of the other."""
+    generator = np.random.default_rng(4)
+    a, b, dy = (draw(generator, "f16", count) for _ in range(3))
+    b[::4] = np.round(b[::4])
+    # Less 1, the last of these is whole in f32.
+    pairs = np.array(list(itertools.product([*SPECIALS, -(2**-24)], repeat=2)))
+    a[-len(pairs) :], b[-len(pairs) :] = pairs.T
+    # Neither 0 nor infinite, which would make NaN of a power that is out of f32's range.
+    dy = np.copysign(abs(dy).clip(2**-24, 2**15), dy)
+    with np.errstate(over="ignore"):
+        inputs = [each.astype(np.float16) for each in (dy, a, b)]
+    results = ops.pow_backward(*map(device.asarray, inputs))
+    dy, a, b = (torch.tensor(each, dtype=torch.float64, requires_grad=True) for each in inputs)
+    for got, wanted in zip(results, torch.autograd.grad(a**b, (a, b), dy), strict=True):
+        got, wanted = got.numpy().astype(np.float64), wanted.numpy()
+        # The next number after f16's greatest stands for every overflow.
+        got, wanted = (each.clip(-(2**16), 2**16) for each in (got, wanted))
+        np.testing.assert_allclose(got, wanted, 2**-11 + NARROW_ERROR, 2**-25)
+
+
 @pytest.mark.parametrize("type", ["f16", "bf16"])
-@pytest.mark.parametrize("name", UNARY | ACTIVATIONS)
+@pytest.mark.parametrize(
+    "name",
+    # lgamma has a formula of its own for each of these types.
+    [
+        pytest.param(name, marks=() if name == "lgamma" else pytest.mark.slow)
+        for name in UNARY | ACTIVATIONS
+    ],
+)
 def test_every_16_bit_input(device, name, type):
     check(device, name, torch.arange(-(2**15), 2**15).to(torch.int16).view(TYPES[type][0]))
 
@@ -201,6 +245,8 @@ def test_values_that_must_be_exact(device, type):
     assert (of(ops.cbrt, whole**3) == whole).all()
     for exponent in (1, 2, 3, 4):
         assert (of(ops.pow, whole, exponent) == whole**exponent).all()
+        slope = functools.partial(ops.powi_backward, exponent=exponent)
+        assert (of(slope, 3, whole) == 3 * exponent * whole ** (exponent - 1)).all()
     for function in (ops.exp, ops.cos, ops.cosh, ops.erfc):
         assert (of(function, 0) == 1).all(), function.__name__
     assert (of(ops.sigmoid, 0) == 0.5).all()

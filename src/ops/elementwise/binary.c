@@ -123,8 +123,8 @@ BACKWARD(add, "dy", "dy")
 BACKWARD(sub, "dy", "-dy")
 BACKWARD(mul, "dy * b", "dy * a")
 BACKWARD(div, "real_div(dy, b)", "-dy * real_div(real_div(a, b), b)")
-BACKWARD(pow, "zero_if(b == ZERO, dy * b * real_pow(a, b - ONE))",
-              "zero_if(a == ZERO && b >= ZERO, dy * real_pow(a, b) * real_log(a))")
+BACKWARD(pow, "zero_if(b == ZERO, dy * b * real_lower_pow(a, b))",
+              "zero_if(a == ZERO && b >= ZERO, dy * real_pow_log(a, b))")
 BACKWARD(atan2, "dy * real_angle_slope(b, a)", "-dy * real_angle_slope(a, b)")
 BACKWARD(hypot, "dy * real_div(a, real_hypot(a, b))", "dy * real_div(b, real_hypot(a, b))")
 BACKWARD(maximum, "a < b ? ZERO : a == b ? HALF * dy : dy", "a > b ? ZERO : a == b ? HALF * dy : dy")

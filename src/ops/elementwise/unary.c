@@ -1,6 +1,7 @@
 /* Functions and activations of one tensor. A row gives y from x, and dx from x and dy. */
 #include "ops/elementwise/formulas.h"
 
+#include <float.h>
 #include <math.h>
 
 typedef struct unary_row {
@@ -47,19 +48,29 @@ static gpu_status backward(const unary_row *row, gpu_stream *stream, const gpu_t
 #define DX(value) "dx = " value ";"
 
 /* The host tells an exponent's parity, which spares each element that, and which a float would lose
- * past 2^24. */
+ * past 2^24. Up to the fourth power, products are off by less than 3 units. */
 static const char *power_lines(double exponent)
 {
-    return exponent != trunc(exponent)    ? Y("real_signed_pow(x, p, false, false)")
-           : fabs(fmod(exponent, 2)) == 1 ? Y("real_signed_pow(x, p, true, true)")
-                                          : Y("real_signed_pow(x, p, true, false)");
+    static const char *const products[] = {Y("ONE"), Y("x"), Y("square(x)"), Y("real_cube(x)"),
+                                           Y("square(square(x))")};
+    bool is_whole = exponent == trunc(exponent);
+    if (is_whole && exponent >= 0 && exponent < (int)COUNT_OF(products))
+        return products[(int)exponent];
+    if (!(fabs(exponent) >= FLT_MIN && fabs(exponent) <= FLT_MAX))
+        return Y("real_pow(x, p)");
+    return !is_whole                      ? Y("real_plain_pow(x, p, false, false)")
+           : fabs(fmod(exponent, 2)) == 1 ? Y("real_plain_pow(x, p, true, true)")
+                                          : Y("real_plain_pow(x, p, true, false)");
 }
 
 static const char *power_slope_lines(int exponent)
 {
-    return exponent == 0  ? DX("ZERO")
-           : exponent % 2 ? DX("dy * p * real_signed_pow(x, p - ONE, true, false)")
-                          : DX("dy * p * real_signed_pow(x, p - ONE, true, true)");
+    static const char *const products[] = {DX("ZERO"), DX("dy"), DX("dy * p * x"),
+                                           DX("dy * p * square(x)"), DX("dy * p * real_cube(x)")};
+    if (exponent >= 0 && exponent < (int)COUNT_OF(products))
+        return products[exponent];
+    return exponent % 2 ? DX("dy * p * real_plain_pow(x, p - ONE, true, false)")
+                        : DX("dy * p * real_plain_pow(x, p - ONE, true, true)");
 }
 
 /* Each function is its name, its numbers in parentheses, and the fields of its row. */
