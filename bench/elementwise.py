@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from ops import OnTandem, as_list, median_seconds, open_field
+from contenders import OnTandem, median_seconds, open_field
+from ops import as_list
 
 import tandem
 
