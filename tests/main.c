@@ -3,14 +3,15 @@
 #include "cli.h"
 
 #include "core/bytes.h"
+#include "groups.h"
 #include "pair.h"
 
 #include <fftw3.h>
 
 #include <fnmatch.h>
 
-#define EXIT_SKIPPED 77
-
+/* Another suite may bring its own. */
+#ifndef GROUPS
 /* clang-format off */
 #define GROUPS(X)                                                                                  \
     X(device) X(buffer) X(stream) X(graph) X(lint) X(kernel) X(subset) X(math) X(cache) X(nvrtc)   \
@@ -19,16 +20,11 @@
     X(fft_cases) X(fft_large) X(fft_functions) X(fft_convolution) X(fft_convolution_plans)         \
     X(fft_plans) X(fft_planner) X(fft_styles) X(fft_refusals)                                      \
     X(share) X(share_order) X(share_export) X(share_faults) X(adopt_vulkan) X(adopt_cuda)          \
-    X(tuning) X(sparse) X(glslang)
+    X(tuning) X(sparse) X(glslang) X(adapters)
 /* clang-format on */
+#endif
 
-#define DECLARE_GROUP(name) extern const test_case name##_tests[];
-GROUPS(DECLARE_GROUP)
-#define LIST_GROUP(name) {#name, name##_tests},
-static const struct {
-    const char *name;
-    const test_case *tests;
-} groups[] = {GROUPS(LIST_GROUP)};
+DEFINE_GROUPS(GROUPS);
 
 typedef struct variant {
     test_flags flag;
