@@ -111,6 +111,10 @@ static void transform_file(const fft_options *options, const char *in_path, cons
 
     gpu_device *device;
     must(gpu_device_open(options->device, &device));
+    bool is_double = transform.input_type == GPU_F64 || transform.input_type == GPU_C128;
+    if (is_double && !(info_of(device).capabilities & GPU_CAP_F64))
+        fail("%s calls for double precision, and %s has no f64; pass --single", in_path,
+             info_of(device).selector);
     size_t input_bytes = file.count * gpu_dtype_size(transform.input_type);
     gpu_buffer *input = allocate_for(device, in_path, input_bytes);
     fft_plan *plan;

@@ -43,11 +43,22 @@ def on_device():
     return run
 
 
+@pytest.fixture(scope="session")
+def has_f64(on_device, tmp_path_factory):
+    """`tandem devices` shows a device as it is, and not as it poses."""
+    file = tmp_path_factory.mktemp("probe") / "double.npy"
+    np.save(file, np.ones(1))
+    done = subprocess.run([COMMAND, "fft", file, file], capture_output=True, check=False)
+    return b"has no f64" not in done.stderr
+
+
 @pytest.fixture
-def fft(on_device, tmp_path):
+def fft(on_device, has_f64, tmp_path):
     """Transforms an array through files."""
 
     def transform(array, *options, version=None):
+        if not (has_f64 or "--single" in options or array.dtype.char in "efF"):
+            pytest.skip("needs f64")
         with open(tmp_path / "in.npy", "wb") as file:
             np.lib.format.write_array(file, array, version)
         on_device("fft", tmp_path / "in.npy", tmp_path / "out.npy", *options)

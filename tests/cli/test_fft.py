@@ -76,14 +76,15 @@ def with_shape(shape):
     return with_header(f"{{'descr': '<f4', 'fortran_order': False, 'shape': {shape}}}")
 
 
-GOOD = npy_bytes(REAL)
+# In single precision, which every device has.
+GOOD = npy_bytes(REAL.astype(np.float32))
 BAD_FILES = [
     (b"", "", "not a .npy file"),
     (b"x,y\n1,2\n", "", "not a .npy file"),
     (b"PK\x03\x04" + GOOD, "", ".npz"),
     (GOOD[:7], "", "truncated"),
     (GOOD[:40], "", "truncated"),
-    (GOOD[:-1], "", "needs 576 bytes"),
+    (GOOD[:-1], "", "needs 288 bytes"),
     (GOOD + b"x", "", "past the end"),
     (GOOD[:6] + b"\x04" + GOOD[7:], "", "version 4.0"),
     (GOOD[:6] + b"\x02\x00\xff\xff\xff\xff", "", "damaged header"),
@@ -100,7 +101,7 @@ BAD_FILES = [
     (npy_bytes(np.zeros(2, "f4,f4")), "", "records"),
     (npy_bytes(np.zeros(2, "M8[s]")), "", "<M8[s]"),
     (npy_bytes(np.float64(1)), "", "scalar"),
-    (npy_bytes(np.zeros((0, 4))), "", "length 0"),
+    (npy_bytes(np.zeros((0, 4), np.float32)), "", "length 0"),
     (npy_bytes(COMPLEX), "--real", "complex"),
     (npy_bytes(np.zeros(1)), "--real --inverse", "--length"),
     (GOOD, "--axes 0,0", "twice"),
@@ -126,9 +127,10 @@ def test_larger_than_the_device(on_device, tmp_path):
 
 
 def test_no_silent_loss_of_precision(on_device, tmp_path):
-    (tmp_path / "in.npy").write_bytes(GOOD)
+    np.save(tmp_path / "in.npy", REAL)
     paths = tmp_path / "in.npy", tmp_path / "out.npy"
-    assert "f64" in on_device("fft", *paths, status=1, env={"TANDEM_DISABLE": "f64"}).stderr
+    done = on_device("fft", *paths, status=1, env={"TANDEM_DISABLE": "f64"})
+    assert "no f64; pass --single" in done.stderr
 
 
 def test_failed_write_spares_the_output(on_device, tmp_path):
@@ -153,12 +155,12 @@ def test_replaces_its_input_through_a_link(on_device, tmp_path):
     on_device("fft", link, link)
     assert link.is_symlink()
     assert data.stat().st_mode & 0o777 == 0o640
-    check(np.load(data), np.fft.fftn(REAL), np.complex128)
+    check(np.load(data), np.fft.fftn(REAL), np.complex64)
 
 
 def test_pipes(on_device):
     done = on_device("fft", "/dev/stdin", "/dev/stdout", input=GOOD)
-    check(np.load(io.BytesIO(done.stdout)), np.fft.fftn(REAL), np.complex128)
+    check(np.load(io.BytesIO(done.stdout)), np.fft.fftn(REAL), np.complex64)
 
 
 def test_appends_to_redirected_output(on_device, tmp_path):
@@ -172,4 +174,4 @@ def test_appends_to_redirected_output(on_device, tmp_path):
 def test_writes_through_a_dangling_link(on_device, tmp_path):
     (tmp_path / "link.npy").symlink_to(tmp_path / "new.npy")
     on_device("fft", "/dev/stdin", tmp_path / "link.npy", input=GOOD)
-    check(np.load(tmp_path / "new.npy"), np.fft.fftn(REAL), np.complex128)
+    check(np.load(tmp_path / "new.npy"), np.fft.fftn(REAL), np.complex64)
