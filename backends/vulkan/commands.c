@@ -13,7 +13,7 @@ gpu_status vk_create_pool(vk_device *device, uint32_t family, VkCommandPoolCreat
 {
     VkCommandPoolCreateInfo info = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, NULL, flags,
                                     family};
-    VK_TRY(device->api.vkCreateCommandPool(device->handle, &info, NULL, pool));
+    VK_TRY_MAKING(*pool, device->api.vkCreateCommandPool(device->handle, &info, NULL, pool));
     return GPU_OK;
 }
 

@@ -109,7 +109,7 @@ static gpu_status create_allocator(vk_device *device)
             &(VmaVulkanFunctions){.vkGetInstanceProcAddr = adapter->api.vkGetInstanceProcAddr,
                                   .vkGetDeviceProcAddr = adapter->api.vkGetDeviceProcAddr},
     };
-    VK_TRY(vmaCreateAllocator(&info, &device->allocator));
+    VK_TRY(vma_create_allocator(&info, &device->allocator));
     return GPU_OK;
 }
 
@@ -158,7 +158,8 @@ gpu_status vk_device_start(gpu_device *owner, const vk_adapter *adapter,
         .pPushConstantRanges =
             &(VkPushConstantRange){VK_SHADER_STAGE_COMPUTE_BIT, 0, device->push_bytes},
     };
-    VK_TRY(device->api.vkCreatePipelineLayout(device->handle, &layout, NULL, &device->layout));
+    VK_TRY_MAKING(device->layout, device->api.vkCreatePipelineLayout(device->handle, &layout, NULL,
+                                                                     &device->layout));
     return GPU_OK;
 }
 

@@ -40,7 +40,8 @@ static gpu_status write_timestamp(gpu_stream *stream, vk_query *query)
                                   .queryType = VK_QUERY_TYPE_TIMESTAMP,
                                   .queryCount = 1};
     if (!query->pool)
-        VK_TRY(device->api.vkCreateQueryPool(device->handle, &info, NULL, &query->pool));
+        VK_TRY_MAKING(query->pool,
+                      device->api.vkCreateQueryPool(device->handle, &info, NULL, &query->pool));
     vk_recorder *recorder;
     GPU_TRY(stream_use(stream, &query->object));
     GPU_TRY(vk_stream_recorder(stream, &recorder));
@@ -104,7 +105,8 @@ static gpu_status read_timestamp(gpu_event *event, uint64_t *ticks)
         device->handle, ((vk_event *)event->impl)->query->pool, 0, 1, sizeof *ticks, ticks,
         sizeof *ticks, VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
     os_unlock(&event->lock);
-    return result < VK_SUCCESS ? vk_failure(result, "vkGetQueryPoolResults") : GPU_OK;
+    gpu_status status = result < VK_SUCCESS ? vk_failure(result, "vkGetQueryPoolResults") : GPU_OK;
+    return result == VK_ERROR_DEVICE_LOST ? device_note(event->object.device, status) : status;
 }
 
 gpu_status vk_event_elapsed(gpu_event *start, gpu_event *end, double *seconds)

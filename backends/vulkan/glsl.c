@@ -1,14 +1,28 @@
 #include "vulkan/glsl.h"
 
+#include "vulkan/guard.h"
+
 #include <glslang/Include/glslang_c_interface.h>
 #include <glslang/Public/resource_limits_c.h>
 #include <glslang/build_info.h>
 
 #include <limits.h>
+#include <stdlib.h>
+
+/* Several times what the largest of the library's own kernels takes. */
+#define COMPILER_ROOM_BYTES (64 * MIB)
 
 #define VERSION_TEXT GPU_TEXT(GLSLANG_VERSION_MAJOR.GLSLANG_VERSION_MINOR.GLSLANG_VERSION_PATCH)
 
 const char glsl_compiler_name[] = "glslang " VERSION_TEXT ", Vulkan 1.2, SPIR-V 1.5";
+
+/* glslang is built without exceptions, so one that passes through it leaves its lock taken. */
+static atomic_bool was_cut_short;
+
+static void start_process(void *ready)
+{
+    *(bool *)ready = glslang_initialize_process();
+}
 
 /* Never finalised: its tables serve every later compile. */
 static gpu_status initialise(void)
@@ -16,7 +30,9 @@ static gpu_status initialise(void)
     static bool ready;
     os_mutex *lock = os_global_mutex(OS_GLOBAL_LIBRARIES);
     os_lock(lock);
-    bool succeeded = ready = ready || glslang_initialize_process();
+    if (!ready && !run_guarded(start_process, &ready))
+        was_cut_short = true;
+    bool succeeded = ready;
     os_unlock(lock);
     return succeeded ? GPU_OK : gpu_fail(GPU_ERR_UNAVAILABLE, "glslang could not start");
 }
@@ -52,9 +68,8 @@ void glsl_add_settings(const glsl_settings *settings, bytes *text)
                 settings->rounds_f32, settings->adds_f64);
 }
 
-gpu_status glsl_compile(const gpu_kernel *kernel, const kernel_code *code, bytes *spirv)
+static gpu_status compile(const kernel_code *code, bytes *spirv)
 {
-    (void)kernel;
     GPU_TRY(initialise());
     /* The device's own limits are checked on the result, which is thus the same for any device. */
     glslang_resource_t limits = *glslang_default_resource();
@@ -79,4 +94,33 @@ gpu_status glsl_compile(const gpu_kernel *kernel, const kernel_code *code, bytes
     glslang_program_delete(program);
     glslang_shader_delete(shader);
     return status;
+}
+
+typedef struct compilation {
+    const kernel_code *code;
+    bytes *spirv;
+    gpu_status status;
+} compilation;
+
+static void run_compilation(void *context)
+{
+    compilation *job = context;
+    job->status = compile(job->code, job->spirv);
+}
+
+gpu_status glsl_compile(const gpu_kernel *kernel, const kernel_code *code, bytes *spirv)
+{
+    (void)kernel;
+    /* It cannot recover from running out of memory, so it starts only with room to spare. */
+    void *volatile room = malloc(COMPILER_ROOM_BYTES);
+    if (!room)
+        return fail_host_memory();
+    free(room);
+    compilation job = {code, spirv};
+    if (was_cut_short || !run_guarded(run_compilation, &job))
+        was_cut_short = true;
+    else if (job.status == GPU_OK || !was_cut_short)
+        return job.status;
+    return gpu_fail(GPU_ERR_NO_MEMORY, "glslang ran out of host memory, and compiles nothing more "
+                                       "in this process; cached kernels still load");
 }

@@ -3,6 +3,7 @@
 #define TANDEM_VULKAN_STATE_H
 
 #include "vulkan/adapter.h"
+#include "vulkan/allocator.h"
 
 #include "core/event.h"
 #include "core/graph.h"
@@ -11,7 +12,15 @@
 
 #include <tandem/vulkan.h>
 
-#include <vk_mem_alloc.h>
+/* VK_TRY() for a call that makes `handle`, which Vulkan leaves undefined after a failure. */
+#define VK_TRY_MAKING(handle, call)                                                                \
+    do {                                                                                           \
+        VkResult try_result = (call);                                                              \
+        if (try_result < VK_SUCCESS) {                                                             \
+            (handle) = VK_NULL_HANDLE;                                                             \
+            return vk_failure(try_result, #call);                                                  \
+        }                                                                                          \
+    } while (0)
 
 typedef struct vk_queue {
     VkQueue handle;

@@ -1,8 +1,8 @@
 /* Has VkFFT plan a problem, and writes down what it would run. */
 #include "vulkan/vkfft/standin.h"
 
-#define malloc(size) standin_allocate(1, size)
-#define calloc standin_allocate
+#define malloc(size) standin_allocate_or_escape(1, size)
+#define calloc standin_allocate_or_escape
 #define free standin_free
 #include <vkFFT.h>
 #undef malloc
@@ -166,6 +166,14 @@ static gpu_status write_program(planning *plan, const dense_problem *problem, by
     return bytes_check(program);
 }
 
+static gpu_status run_vkfft(planning *plan, const dense_problem *problem, bytes *program)
+{
+    if (setjmp(plan->state.escape))
+        return plan->state.status;
+    GPU_TRY(outcome(plan, initializeVkFFT(&plan->application, configure(plan, problem))));
+    return write_program(plan, problem, program);
+}
+
 gpu_status vkfft_make_program(gpu_device *device, const dense_problem *problem, bytes *program)
 {
     planning *plan = calloc(1, sizeof *plan);
@@ -174,10 +182,7 @@ gpu_status vkfft_make_program(gpu_device *device, const dense_problem *problem, 
     standin_begin(&plan->state, device);
     /* VkFFT prints its constants by the locale. */
     void *locale = os_locale_use_c();
-    gpu_status status =
-        outcome(plan, initializeVkFFT(&plan->application, configure(plan, problem)));
-    if (status == GPU_OK)
-        status = write_program(plan, problem, program);
+    gpu_status status = run_vkfft(plan, problem, program);
     os_locale_restore(locale);
     /* The application holds nothing but the stand-in's memory, so this deletes it too. */
     standin_end(&plan->state);

@@ -39,7 +39,7 @@ static VkResult note(gpu_status status)
     return current->status == GPU_OK ? VK_SUCCESS : VK_ERROR_UNKNOWN;
 }
 
-void *standin_allocate(size_t count, size_t size)
+static void *standin_allocate(size_t count, size_t size)
 {
     uint64_t total = count;
     block *made = multiply_within_int64(&total, size) ? calloc(1, sizeof *made + total) : NULL;
@@ -53,6 +53,14 @@ void *standin_allocate(size_t count, size_t size)
         made->next->link = &made->next;
     current->blocks = made;
     return made->memory;
+}
+
+void *standin_allocate_or_escape(size_t count, size_t size)
+{
+    void *memory = standin_allocate(count, size);
+    if (!memory)
+        longjmp(current->escape, 1);
+    return memory;
 }
 
 void standin_free(void *memory)

@@ -11,6 +11,7 @@
 
 #include <glslang/Include/glslang_c_interface.h>
 
+#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,13 +43,15 @@ typedef struct standin {
     const char *source;    /* Being "compiled". */
     standin_dispatch next; /* What is bound. */
     bytes dispatches;      /* Of standin_dispatch: the open command buffer. */
+    jmp_buf escape;        /* Out of VkFFT, with `status` set. */
 } standin;
 
 void standin_begin(standin *state, gpu_device *device);
 void standin_end(standin *state);
 
-/* VkFFT leaks while it generates code, so its memory is listed, and freed by standin_end(). */
-void *standin_allocate(size_t count, size_t size);
+/* VkFFT leaks while it generates code, so its memory is listed, and freed by standin_end(). It
+ * does not always check for NULL, so where memory runs out this leaves it by `escape`. */
+void *standin_allocate_or_escape(size_t count, size_t size);
 void standin_free(void *memory);
 
 void standin_describe_device(VkPhysicalDeviceProperties *properties);
