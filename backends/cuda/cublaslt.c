@@ -32,8 +32,9 @@ static gpu_status lt_status(cublasStatus_t result)
 {
     if (result == CUBLAS_STATUS_SUCCESS)
         return GPU_OK;
-    return gpu_fail(result == CUBLAS_STATUS_ALLOC_FAILED ? GPU_ERR_NO_MEMORY : GPU_ERR_DEVICE,
-                    "cuBLASLt: %s", cuda.cublasLtGetStatusString(result));
+    if (result == CUBLAS_STATUS_ALLOC_FAILED)
+        return gpu_fail(GPU_ERR_NO_MEMORY, "cuBLASLt: out of memory");
+    return gpu_fail(GPU_ERR_DEVICE, "cuBLASLt: %s", cuda.cublasLtGetStatusString(result));
 }
 
 #define SET(kind, handle, attribute, type, value)                                                  \
@@ -160,18 +161,24 @@ static void forget(description *made)
             cuda.cublasLtMatrixLayoutDestroy(made->layouts[which]);
 }
 
-/* A failure is kept, so that products do not each search for the library. */
+/* A failure is kept, so that products do not each search for the library. A want of memory may
+ * pass, and must not change who computes them. */
 static gpu_status start(cuda_device *device)
 {
     os_lock(&device->blas_lock);
-    if (!device->blas_lt && !*device->blas_lt_failure &&
-        (cuda_load(LIBRARY_CUBLASLT) != GPU_OK ||
-         lt_status(cuda.cublasLtCreate(&device->blas_lt)) != GPU_OK)) {
-        device->blas_lt = NULL;
-        snprintf(device->blas_lt_failure, sizeof device->blas_lt_failure, "%s", gpu_last_error());
+    gpu_status status = GPU_OK;
+    if (!device->blas_lt && !*device->blas_lt_failure) {
+        status = cuda_load(LIBRARY_CUBLASLT);
+        status = status == GPU_OK ? lt_status(cuda.cublasLtCreate(&device->blas_lt)) : status;
     }
+    if (status != GPU_OK)
+        device->blas_lt = NULL;
+    if (status != GPU_OK && status != GPU_ERR_NO_MEMORY)
+        snprintf(device->blas_lt_failure, sizeof device->blas_lt_failure, "%s", gpu_last_error());
     bool started = device->blas_lt != NULL;
     os_unlock(&device->blas_lock);
+    if (status == GPU_ERR_NO_MEMORY)
+        return status;
     return started ? GPU_OK : gpu_fail(GPU_ERR_UNAVAILABLE, "%s", device->blas_lt_failure);
 }
 

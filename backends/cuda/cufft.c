@@ -39,8 +39,9 @@ static gpu_status blas_status(cublasStatus_t result)
 {
     if (result == CUBLAS_STATUS_SUCCESS)
         return GPU_OK;
-    return gpu_fail(result == CUBLAS_STATUS_ALLOC_FAILED ? GPU_ERR_NO_MEMORY : GPU_ERR_DEVICE,
-                    "cuBLAS: %s", cuda.cublasGetStatusString(result));
+    if (result == CUBLAS_STATUS_ALLOC_FAILED)
+        return gpu_fail(GPU_ERR_NO_MEMORY, "cuBLAS: out of memory");
+    return gpu_fail(GPU_ERR_DEVICE, "cuBLAS: %s", cuda.cublasGetStatusString(result));
 }
 
 static gpu_status queue_transform(gpu_stream *stream, const cufft_plan *plan,
@@ -140,21 +141,22 @@ static gpu_status add_handle(cufft_plan *plan, fft_direction direction)
     return GPU_OK;
 }
 
-static int count_kernels_and_copies(CUgraph graph)
+static gpu_status count_kernels_and_copies(CUgraph graph, int *passes)
 {
     size_t count = 0;
     cuda.cuGraphGetNodes(graph, NULL, &count);
     CUgraphNode *nodes = calloc(count + 1, sizeof(CUgraphNode));
-    if (!nodes || cuda.cuGraphGetNodes(graph, nodes, &count) != CUDA_SUCCESS)
+    if (!nodes)
+        return fail_host_memory();
+    if (cuda.cuGraphGetNodes(graph, nodes, &count) != CUDA_SUCCESS)
         count = 0;
-    int passes = 0;
     for (size_t i = 0; i < count; i++) {
         CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
         cuda.cuGraphNodeGetType(nodes[i], &type);
-        passes += type == CU_GRAPH_NODE_TYPE_KERNEL || type == CU_GRAPH_NODE_TYPE_MEMCPY;
+        *passes += type == CU_GRAPH_NODE_TYPE_KERNEL || type == CU_GRAPH_NODE_TYPE_MEMCPY;
     }
     free(nodes);
-    return passes;
+    return GPU_OK;
 }
 
 /* cuFFT does not report its passes, so a transform is captured and never run. That also loads its
@@ -169,10 +171,10 @@ static gpu_status count_passes(gpu_stream *stream, cufft_plan *plan, fft_directi
     gpu_status status = queue_transform(stream, plan, direction, &places);
     CUgraph graph = NULL;
     CUresult ended = cuda.cuStreamEndCapture(handle, &graph);
-    if (graph) {
-        plan->base.passes[direction_index(direction)] = count_kernels_and_copies(graph);
+    if (graph && status == GPU_OK)
+        status = count_kernels_and_copies(graph, &plan->base.passes[direction_index(direction)]);
+    if (graph)
         cuda.cuGraphDestroy(graph);
-    }
     return status == GPU_OK ? cuda_status(ended, "cuStreamEndCapture") : status;
 }
 

@@ -77,15 +77,22 @@ gpu_status cuda_submit(gpu_stream *stream)
 {
     cuda_stream *impl = stream->impl;
     CUevent *end = &impl->batch_ends[stream->open_batch % STREAM_BATCHES];
-    if (!*end)
-        GPU_TRY(CUDA_CALL(stream, cuEventCreate(end, CU_EVENT_DISABLE_TIMING)));
+    CUevent made = *end;
+    gpu_status status =
+        made ? GPU_OK : CUDA_CALL(stream, cuEventCreate(&made, CU_EVENT_DISABLE_TIMING));
+    /* No work is lost for want of an event: a batch that has been awaited needs none. */
+    if (status != GPU_OK)
+        return status == GPU_ERR_NO_MEMORY ? cuda_finish(stream) : status;
+    *end = made;
     return CUDA_CALL(stream, cuEventRecord(*end, impl->handle));
 }
 
 gpu_status cuda_batch_done(gpu_stream *stream, uint64_t batch, bool wait, bool *done)
 {
     const cuda_stream *impl = stream->impl;
-    return cuda_query_event(stream, impl->batch_ends[batch % STREAM_BATCHES], wait, done);
+    CUevent end = impl->batch_ends[batch % STREAM_BATCHES];
+    *done = !end;
+    return end ? cuda_query_event(stream, end, wait, done) : GPU_OK;
 }
 
 gpu_status cuda_finish(gpu_stream *stream)

@@ -99,6 +99,18 @@ static gpu_status acquire(const party *to, uint64_t ticket)
     return transfer(to, false);
 }
 
+/* Takes the memory that acquire() needs, so that a want of it strands no released buffer. */
+static gpu_status prepare_to_acquire(const party *to)
+{
+    gpu_stream *stream = to->stream;
+    if (sharing_of(to->sides[to->leader])->has_semaphore)
+        GPU_TRY(stream_prepare_wait(stream));
+    for (size_t i = 0; i < to->count; i++)
+        GPU_TRY(stream_use(stream, &to->sides[i]->object));
+    const share_ops *ops = share_ops_of(stream);
+    return ops->transfer ? ops->transfer(stream, to->sides, 0, false) : GPU_OK;
+}
+
 /* After a failure, which it passes on: the buffers have been released, and nobody has them. */
 static gpu_status take_back(const party *from, uint64_t ticket, gpu_status status)
 {
@@ -115,7 +127,12 @@ static gpu_status pass(const party *from, const party *to)
     if (from->count == 0)
         return stream_submit(from->stream);
     GPU_TRY(take_from(from));
-    gpu_status status = release(from);
+    gpu_status status = prepare_to_acquire(to);
+    if (status == GPU_OK) {
+        status = release(from);
+        /* The batch that was opened for it must not pass for an empty one. */
+        to->stream->load.commands += status != GPU_OK;
+    }
     uint64_t ticket = sharing_of(from->sides[from->leader])->ticket;
     if (status == GPU_OK) {
         status = acquire(to, ticket);

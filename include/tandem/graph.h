@@ -8,7 +8,8 @@
 #include <tandem/base.h>
 
 /* From here to gpu_graph_end(), the stream's calls are recorded and not run. Waits, reads, events
- * and graph launches give GPU_ERR_STATE meanwhile. A refused call leaves the recording intact. */
+ * and graph launches give GPU_ERR_STATE meanwhile. A refused call leaves the recording intact.
+ * One that fails midway, as when memory runs out, makes gpu_graph_end() fail too. */
 GPU_API gpu_status gpu_graph_begin(gpu_stream *stream);
 
 /* Ends the recording, also when it fails. With a NULL `out` the recording is dropped. */

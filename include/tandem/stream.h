@@ -2,7 +2,10 @@
  *
  * A call on a stream checks its arguments, queues its work and returns. The work is sure to have
  * reached the device after a flush, a wait or an event; a long run is also sent off as it grows.
- * Different streams are ordered only by events. */
+ * Different streams are ordered only by events.
+ *
+ * After GPU_ERR_NO_MEMORY the stream stays usable. A part of the call's work may have been queued,
+ * as the message then says: write the data anew before repeating a call that works in place. */
 #ifndef TANDEM_STREAM_H
 #define TANDEM_STREAM_H
 

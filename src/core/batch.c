@@ -6,6 +6,8 @@
 /* A submission stays short enough for a driver's watchdog, even on a slow GPU, and yet is long
  * enough that the gap before the next one does not show on a fast GPU. */
 #define BATCH_COMMANDS 128
+/* An idle device should not wait for a whole batch to be written, so the first ones are smaller. */
+#define FIRST_BATCH_COMMANDS 16u
 #define BATCH_TRAFFIC (4 * GIB)
 /* Falling asleep costs the host more than a batch does, so a full stream frees several at once. */
 #define SLOTS_PER_WAIT (STREAM_BATCHES / 4)
@@ -24,15 +26,27 @@ gpu_status stream_enter(gpu_stream *stream)
 {
     GPU_TRY(device_check(stream->object.device));
     os_lock(&stream->lock);
+    stream->has_queued &= stream->callers > 0;
     gpu_status status = stream->callers++ == 0 && takes_callers_work(stream)
                             ? stream_backend(stream)->stream_check_exposed(stream)
                             : GPU_OK;
     return status == GPU_OK ? GPU_OK : stream_leave(stream, status);
 }
 
+/* Making such a call again would be wrong where it works in place. */
+static void note_partial_call(gpu_stream *stream, gpu_status status)
+{
+    if (stream->recording)
+        stream->recording->failure = status;
+    else if (status == GPU_ERR_NO_MEMORY)
+        set_error("%s; a part of the call's work was queued, so what it writes is undefined",
+                  gpu_last_error());
+}
+
 gpu_status stream_leave(gpu_stream *stream, gpu_status status)
 {
-    stream->callers--;
+    if (--stream->callers == 0 && status != GPU_OK && stream->has_queued)
+        note_partial_call(stream, status);
     os_unlock(&stream->lock);
     return status;
 }
@@ -74,6 +88,8 @@ static void retire_through(gpu_stream *stream, uint64_t batch)
 {
     while (stream->finished_batch < batch)
         object_set_clear(batch_objects(stream, ++stream->finished_batch));
+    if (stream->finished_batch + 1 == stream->open_batch)
+        stream->batch_growth = 0;
 }
 
 static gpu_status retire_if_done(gpu_stream *stream, uint64_t batch, bool wait, bool *done)
@@ -94,6 +110,7 @@ static gpu_status close_batch(gpu_stream *stream, gpu_status (*send)(gpu_stream 
 {
     GPU_TRY(device_note(stream->object.device, send(stream)));
     stream->open_batch++;
+    stream->batch_growth += FIRST_BATCH_COMMANDS << stream->batch_growth < BATCH_COMMANDS;
     stream->load = (batch_load){0};
     return GPU_OK;
 }
@@ -127,14 +144,18 @@ gpu_status stream_prepare_wait(gpu_stream *stream)
 
 gpu_status stream_count(gpu_stream *stream, uint64_t traffic)
 {
+    stream->has_queued = true;
     stream->load.commands++;
     stream->load.traffic += MIN(traffic, BATCH_TRAFFIC);
-    if (stream->load.commands < BATCH_COMMANDS && stream->load.traffic < BATCH_TRAFFIC)
+    const gpu_backend *backend = stream_backend(stream);
+    unsigned most = stream->recording || backend->queues_at_once
+                        ? BATCH_COMMANDS
+                        : FIRST_BATCH_COMMANDS << stream->batch_growth;
+    if (stream->load.commands < most && stream->load.traffic < BATCH_TRAFFIC)
         return GPU_OK;
     if (!stream->recording)
         return stream_submit(stream);
     stream->load = (batch_load){0};
-    const gpu_backend *backend = stream_backend(stream);
     return backend->graph_split ? backend->graph_split(stream) : GPU_OK;
 }
 

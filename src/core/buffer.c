@@ -111,6 +111,7 @@ static gpu_status allocate(gpu_device *device, const buffer_order *order, gpu_bu
                      buffer->address, BUFFER_ALIGNMENT);
     if (status != GPU_OK) {
         object_release(buffer);
+        GPU_TRY(device_check(device));
         return gpu_fail(status, "buffer of %zu bytes: %s", order->params.size, gpu_last_error());
     }
     *out = buffer;

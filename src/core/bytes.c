@@ -33,6 +33,14 @@ void bytes_add(bytes *run, const void *data, size_t size)
         memcpy(room, data, size);
 }
 
+gpu_status bytes_try_add(bytes *run, const void *data, size_t size)
+{
+    bytes_add(run, data, size);
+    gpu_status status = bytes_check(run);
+    run->failed = false;
+    return status;
+}
+
 void bytes_add_text(bytes *run, const char *text)
 {
     bytes_add(run, text, strlen(text));

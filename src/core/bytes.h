@@ -18,6 +18,8 @@ typedef struct bytes {
 /* Adds room for `size` bytes and returns it; NULL if memory ran out. */
 void *bytes_extend(bytes *run, size_t size);
 void bytes_add(bytes *run, const void *data, size_t size);
+/* For a run that outlives the call: a failure leaves it as it was, and usable. */
+gpu_status bytes_try_add(bytes *run, const void *data, size_t size);
 void bytes_add_text(bytes *run, const char *text);
 void bytes_print(bytes *run, const char *format, ...) PRINTF_LIKE(2, 3);
 void bytes_print_list(bytes *run, const char *format, va_list arguments) PRINTF_LIKE(2, 0);

@@ -86,6 +86,7 @@ gpu_status gpu_device_get_usage(gpu_device *device, gpu_device_usage *usage)
 {
     REQUIRE(device);
     REQUIRE(usage);
+    GPU_TRY(device_check(device));
     gpu_device_usage now = {
         .device_bytes = device->device_bytes,
         .pinned_bytes = device->pinned_bytes,

@@ -22,6 +22,7 @@ gpu_status gpu_event_create(gpu_device *device, const gpu_event_params *params, 
     REQUIRE(device);
     gpu_event_params wanted;
     GPU_TRY(READ_SIZED(gpu_event_params, &wanted, params));
+    GPU_TRY(device_check(device));
     if (wanted.timing)
         GPU_TRY(device_require(device, GPU_CAP_TIMING, "a timing event"));
 

@@ -59,13 +59,17 @@ gpu_status faults_place(gpu_stream *stream, const char *op, gpu_location *place,
     while (op_of(*book, *token) && op_of(*book, *token) != op)
         ++*token;
     if (!op_of(*book, *token))
-        bytes_add(&(*book)->ops, &op, sizeof op);
+        GPU_TRY(bytes_try_add(&(*book)->ops, &op, sizeof op));
     place->buffer = (*book)->note;
-    return bytes_check(&(*book)->ops);
+    return GPU_OK;
 }
 
 gpu_status faults_watch(gpu_stream *stream, const gpu_graph *graph)
 {
+    /* The set would take it again whenever another stream has launched the graph in between. */
+    for (size_t i = 0; graph->faults && i < stream->graph_faults.count; i++)
+        if (stream->graph_faults.items[i] == &graph->faults->object)
+            return GPU_OK;
     return graph->faults ? object_set_add(&stream->graph_faults, &graph->faults->object) : GPU_OK;
 }
 

@@ -58,8 +58,7 @@ gpu_status graph_note_buffer(gpu_graph *graph, gpu_buffer *buffer)
         if (shared_buffer_at(graph, i) == buffer)
             return GPU_OK;
     GPU_TRY(object_set_add(&graph->in_use, &buffer->object));
-    bytes_add(&graph->shared_buffers, &buffer, sizeof(gpu_buffer *));
-    return bytes_check(&graph->shared_buffers);
+    return bytes_try_add(&graph->shared_buffers, &buffer, sizeof(gpu_buffer *));
 }
 
 gpu_status graph_stop_recording(gpu_stream *stream, gpu_graph **out)
@@ -70,6 +69,10 @@ gpu_status graph_stop_recording(gpu_stream *stream, gpu_graph **out)
     gpu_status status = stream_backend(stream)->graph_end(stream, graph);
     stream->recording = NULL;
     stream->load = (batch_load){0};
+    if (status == GPU_OK && out && graph->failure != GPU_OK)
+        status = gpu_fail(graph->failure,
+                          "the graph holds only a part of a call that failed (%s); record it again",
+                          gpu_status_name(graph->failure));
     if (status == GPU_OK && out)
         *out = graph;
     else

@@ -12,6 +12,7 @@ struct gpu_graph {
     void *impl;
     object_set in_use;
     bool uses_callers_memory;
+    gpu_status failure;   /* Of a call that had recorded a part of its work. */
     bytes shared_buffers; /* Of gpu_buffer *, which `in_use` holds. A launch must own them. */
     gpu_buffer *scratch;
     gpu_buffer *staging; /* The block now being filled with written bytes. */

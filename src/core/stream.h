@@ -41,12 +41,14 @@ struct gpu_stream {
     bool dry_run;
     bool belongs_to_device;
 
-    os_mutex lock; /* Guards all below. */
-    int callers;   /* Calls now inside the stream; they nest. */
+    os_mutex lock;   /* Guards all below. */
+    int callers;     /* Calls now inside the stream; they nest. */
+    bool has_queued; /* The outermost of them has queued a command. */
     uint64_t open_batch;
     uint64_t finished_batch; /* This batch and all before it are done and released. */
     object_set in_use[STREAM_BATCHES];
     batch_load load;
+    unsigned batch_growth;          /* Doublings of its batches since it was last idle. */
     _Atomic(gpu_graph *) recording; /* Checks read it before they take the lock. */
     bool exposed; /* The caller queues work of its own through the backend's handle. */
 

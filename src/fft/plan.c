@@ -94,6 +94,12 @@ gpu_status create_plan(gpu_device *device, const fft_problem *problem, const pla
     return status;
 }
 
+/* A want of memory may pass, and must not decide a plan's speed and last bits. */
+static bool calls_for_another_choice(gpu_status status)
+{
+    return status != GPU_OK && status != GPU_ERR_DEVICE && status != GPU_ERR_NO_MEMORY;
+}
+
 /* A remembered style may have come from other limits, or from a sample with less need of workspace.
  */
 static gpu_status create_in_any_style(gpu_device *device, const fft_problem *problem,
@@ -101,8 +107,7 @@ static gpu_status create_in_any_style(gpu_device *device, const fft_problem *pro
 {
     const native_style by_rule = {0};
     gpu_status status = create_plan(device, problem, &choice, out);
-    if (status == GPU_OK || status == GPU_ERR_DEVICE ||
-        memcmp(&choice.style, &by_rule, sizeof by_rule) == 0)
+    if (!calls_for_another_choice(status) || memcmp(&choice.style, &by_rule, sizeof by_rule) == 0)
         return status;
     log_line(GPU_LOG_INFO, "%s; trying without the tuning", gpu_last_error());
     choice.style = by_rule;
@@ -114,7 +119,7 @@ static gpu_status create_with_either(gpu_device *device, const fft_problem *prob
                                      plan_choice choice, fft_plan **out)
 {
     gpu_status status = create_in_any_style(device, problem, choice, out);
-    if (status == GPU_OK || status == GPU_ERR_DEVICE)
+    if (!calls_for_another_choice(status))
         return status;
     if (choice.vendor_directions) {
         log_line(GPU_LOG_INFO, "%s; trying the native engine", gpu_last_error());
@@ -126,8 +131,9 @@ static gpu_status create_with_either(gpu_device *device, const fft_problem *prob
     char reason[ERROR_CAPACITY];
     snprintf(reason, sizeof reason, "%s", gpu_last_error());
     choice.vendor_directions = problem->directions;
-    if (create_plan(device, problem, &choice, out) != GPU_OK)
-        return gpu_fail(status, "%s", reason);
+    gpu_status second = create_plan(device, problem, &choice, out);
+    if (second != GPU_OK)
+        return calls_for_another_choice(second) ? gpu_fail(status, "%s", reason) : second;
     log_line(GPU_LOG_WARNING, "fft: the vendor's engine stands in for the native one: %s", reason);
     return GPU_OK;
 }
