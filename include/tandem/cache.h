@@ -2,7 +2,8 @@
  *
  * It lives in $TANDEM_CACHE_DIR, else $XDG_CACHE_HOME/tandem, else ~/.cache/tandem, and only ever
  * saves time: missing, read-only, full, damaged or shared between processes, it changes no result.
- * Past 1 GiB the entries unused for longest are dropped. */
+ * Past 1 GiB the entries unused for longest are dropped. What a killed process left half written
+ * goes too, when another first stores an entry a minute or more later. */
 #ifndef TANDEM_CACHE_H
 #define TANDEM_CACHE_H
 

@@ -11,11 +11,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #define CACHE_LIMIT GIB
 #define ENTRY_LIMIT (256 * MIB)
 /* Pruning lists the folder, so it is done at the first store and then after this many bytes. */
 #define PRUNE_INTERVAL (64 * MIB)
+/* A partial file that is left alone for this long has lost its writer. If not, one store fails. */
+#define ABANDONED_SECONDS 60
 #define ENTRY_SUFFIX ".tandem"
 #define HASH_DIGITS 16
 #define DIRECTORY_CAPACITY sizeof(((gpu_cache_info *)NULL)->directory)
@@ -102,28 +105,31 @@ void cache_store(const bytes *key, const void *value, size_t size)
     uint64_t total = (uint64_t)size + key->size + sizeof(trailer);
     if (total > ENTRY_LIMIT || !find_entry(key, directory, path))
         return;
-    trailer end = {key->size, hash_bytes(value, size)};
-    const os_bytes parts[] = {{value, size}, {key->data, key->size}, {&end, sizeof end}};
-    if (!os_make_directories(directory) || !os_file_replace(path, parts, COUNT_OF(parts)))
-        log_line(GPU_LOG_DEBUG, "cache entry %s could not be written", path);
+    /* Before the write, so that even processes that all die in their first clear up in turn. */
     if (atomic_fetch_add(&since_pruning, total) >= PRUNE_INTERVAL) {
         since_pruning = 0;
         cache_prune(CACHE_LIMIT);
     }
+    trailer end = {key->size, hash_bytes(value, size)};
+    const os_bytes parts[] = {{value, size}, {key->data, key->size}, {&end, sizeof end}};
+    if (!os_make_directories(directory) || !os_file_replace(path, parts, COUNT_OF(parts)))
+        log_line(GPU_LOG_DEBUG, "cache entry %s could not be written", path);
 }
 
 typedef struct listed_entry {
     char name[NAME_CAPACITY];
     uint64_t size;
     int64_t used;
+    bool is_abandoned;
 } listed_entry;
 
 typedef struct listing {
     gpu_cache_info info;
+    int64_t now;
     bytes entries; /* Of listed_entry. */
 } listing;
 
-/* The folder may hold other files. Partial writes that a crash left behind count as entries. */
+/* The folder may hold other files. Partial writes, whose names go on, count as entries. */
 static void note_file(void *user, const os_file *file)
 {
     listing *list = user;
@@ -131,7 +137,11 @@ static void note_file(void *user, const os_file *file)
         strncmp(file->name + HASH_DIGITS, ENTRY_SUFFIX, strlen(ENTRY_SUFFIX)) != 0 ||
         strlen(file->name) >= NAME_CAPACITY)
         return;
-    listed_entry entry = {.size = file->size, .used = file->modified};
+    bool is_partial = file->name[HASH_DIGITS + strlen(ENTRY_SUFFIX)] != '\0';
+    listed_entry entry = {.size = file->size,
+                          .used = file->modified,
+                          .is_abandoned =
+                              is_partial && file->modified < list->now - ABANDONED_SECONDS};
     snprintf(entry.name, sizeof entry.name, "%s", file->name);
     bytes_add(&list->entries, &entry, sizeof entry);
     list->info.entries++;
@@ -140,28 +150,32 @@ static void note_file(void *user, const os_file *file)
 
 static void list_entries(listing *list)
 {
-    *list = (listing){0};
+    *list = (listing){.now = time(NULL)};
     if (find_directory(list->info.directory))
         os_list_files(list->info.directory, note_file, list);
 }
 
-static int least_recent_first(const void *a, const void *b)
+static int least_wanted_first(const void *a, const void *b)
 {
     const listed_entry *one = a, *other = b;
+    if (one->is_abandoned != other->is_abandoned)
+        return one->is_abandoned ? -1 : 1;
     return (one->used > other->used) - (one->used < other->used);
 }
 
-/* On failure, `stuck` names a file that could not be removed. */
-static bool remove_down_to(uint64_t limit, char stuck[PATH_CAPACITY])
+/* With GPU_ERR_IO, `stuck` names a file that could not be removed. It sets no message. */
+static gpu_status remove_down_to(uint64_t limit, char stuck[PATH_CAPACITY])
 {
     listing list;
     list_entries(&list);
     listed_entry *entries = (listed_entry *)list.entries.data;
     size_t count = list.entries.size / sizeof *entries;
     if (count)
-        qsort(entries, count, sizeof *entries, least_recent_first);
+        qsort(entries, count, sizeof *entries, least_wanted_first);
     stuck[0] = '\0';
-    for (size_t i = 0; i < count && (list.info.bytes > limit || limit == 0); i++) {
+    for (size_t i = 0; i < count; i++) {
+        if (limit && list.info.bytes <= limit && !entries[i].is_abandoned)
+            break;
         char path[PATH_CAPACITY];
         snprintf(path, sizeof path, "%s/%s", list.info.directory, entries[i].name);
         if (os_file_remove(path))
@@ -169,8 +183,9 @@ static bool remove_down_to(uint64_t limit, char stuck[PATH_CAPACITY])
         else
             memcpy(stuck, path, sizeof path);
     }
+    gpu_status status = stuck[0] ? GPU_ERR_IO : list.entries.failed ? GPU_ERR_NO_MEMORY : GPU_OK;
     bytes_free(&list.entries);
-    return stuck[0] == '\0';
+    return status;
 }
 
 void cache_prune(uint64_t limit)
@@ -182,9 +197,10 @@ void cache_prune(uint64_t limit)
 gpu_status gpu_cache_clear(void)
 {
     char stuck[PATH_CAPACITY];
-    if (!remove_down_to(0, stuck))
+    gpu_status status = remove_down_to(0, stuck);
+    if (status == GPU_ERR_IO)
         return gpu_fail(GPU_ERR_IO, "cannot remove %s; check the folder's permissions", stuck);
-    return GPU_OK;
+    return status == GPU_OK ? GPU_OK : fail_host_memory();
 }
 
 gpu_status gpu_cache_get_info(gpu_cache_info *info)

@@ -8,7 +8,7 @@
 bool cache_load(const bytes *key, bytes *value);
 void cache_store(const bytes *key, const void *value, size_t size);
 
-/* Drops the entries unused for longest, until the rest take no more than `limit` bytes. */
+/* Drops abandoned writes, then the entries unused for longest, until the rest fit `limit` bytes. */
 void cache_prune(uint64_t limit);
 
 #endif
