@@ -92,6 +92,12 @@ CUresult cuInit(unsigned flags)
     return CUDA_SUCCESS;
 }
 
+CUresult cuGetErrorString(CUresult result, const char **meaning)
+{
+    *meaning = result == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : NULL;
+    return *meaning ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult cuDriverGetVersion(int *version)
 {
     *version = CUDA_VERSION;

@@ -33,6 +33,8 @@ typedef struct entry {
     uint64_t value; /* The semaphore's latest that was awaited or signalled. */
 } entry;
 
+fake_books *fake_cuda_books(void);
+
 /* Why `function` cannot run: it is set to fail, or no context is current. */
 CUresult refusal(const char *function);
 #define BEGIN()                                                                                    \

@@ -12,6 +12,7 @@ typedef struct fake_books {
     int live;            /* Handles and mappings. */
     int misuses;         /* Calls that a real driver leaves undefined. Each is also printed. */
     const char *failing; /* The function of this name fails. */
+    bool takes_launches; /* Kernels and graphs can be launched, and do nothing. */
 } fake_books;
 
 /* Lavapipe exports no semaphore, so the tests make a descriptor of a file that holds this. */

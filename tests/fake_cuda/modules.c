@@ -1,4 +1,4 @@
-/* Kernels load, so that a dry run shows them to compile. They cannot be launched. */
+/* Kernels load, so that a dry run shows them to compile. They never run. */
 #include "books.h"
 
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
@@ -29,6 +29,39 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute which, CUfunction f
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value)
 {
     return CUDA_SUCCESS;
+}
+
+static CUresult pretend(void)
+{
+    return fake_cuda_books()->takes_launches ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned groups_x, unsigned groups_y,
+                        unsigned groups_z, unsigned threads_x, unsigned threads_y,
+                        unsigned threads_z, unsigned shared_bytes, CUstream stream, void **params,
+                        void **extra)
+{
+    BEGIN();
+    return pretend() | cuStreamSynchronize(stream);
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
+                                     unsigned long long flags)
+{
+    static char any_graph;
+    *executable = pretend() == CUDA_SUCCESS ? (CUgraphExec)&any_graph : NULL;
+    return pretend();
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream)
+{
+    BEGIN();
+    return pretend() | cuStreamSynchronize(stream);
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec executable)
+{
+    return pretend();
 }
 
 /* NVRTC asks for this, to reach the driver's own cache, and works without. */
