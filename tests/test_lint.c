@@ -36,6 +36,15 @@ static void refuses(size_t row)
     REFUSED(gpu_kernel_lint(refused[row][0]), GPU_ERR_COMPILE, refused[row][1]);
 }
 
+static void ends_on_any_token(size_t row)
+{
+    static const char *const cut[] = {"x.", "#", "f(", "/*", "#define A \\"};
+    for (size_t i = 0; i < COUNT_OF(cut); i++) {
+        gpu_status status = gpu_kernel_lint(cut[i]);
+        CHECK(status == GPU_OK || status == GPU_ERR_COMPILE, "%s", gpu_last_error());
+    }
+}
+
 static void accepts(size_t row)
 {
     OK(gpu_kernel_lint(
@@ -50,6 +59,7 @@ static void accepts(size_t row)
 
 const test_case lint_tests[] = {
     TEST(refuses, COUNT_OF(refused), NO_DEVICE),
+    TEST(ends_on_any_token, 0, NO_DEVICE),
     TEST(accepts, 0, NO_DEVICE),
     {0},
 };

@@ -89,7 +89,8 @@ static bool declares(token before)
 static bool is_declared(const char *source, token name, bool as_function)
 {
     token before = {0};
-    for (token at = first_token(source); at.text <= name.text; before = at, at = next_token(at))
+    for (token at = first_token(source); at.kind != TOKEN_END && at.text <= name.text;
+         before = at, at = next_token(at))
         if (tokens_equal(at, name) && declares(before) &&
             (!as_function || token_is(next_token(at), "(") || token_is(before, "define")))
             return true;
