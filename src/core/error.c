@@ -21,7 +21,8 @@ void set_error(const char *format, ...)
 static gpu_status struct_size_of(const void *theirs, const char *type, size_t *size)
 {
     memcpy(size, theirs, sizeof *size);
-    if (*size < sizeof *size || *size > IMPLAUSIBLE_STRUCT_SIZE)
+    /* Every struct is padded to its first field's alignment. Any other size could cut a pointer. */
+    if (*size == 0 || *size % sizeof *size || *size > IMPLAUSIBLE_STRUCT_SIZE)
         return gpu_fail(GPU_ERR_INVALID,
                         "%s: struct_size is %zu; initialise the struct with its macro", type,
                         *size);
