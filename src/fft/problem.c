@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define MOST_POINT_BITS 38
+
 static gpu_status read_axes(const fft_params *params, fft_problem *problem, int *last_axis)
 {
     if (params->rank < 1 || params->rank > GPU_MAX_RANK)
@@ -157,16 +159,29 @@ static gpu_status read_side(const fft_problem *problem, const fft_side *given, p
     return read_multiplier(problem, given, side);
 }
 
+/* Extents, broadcasts and functions let a problem outgrow every buffer. The bound keeps its tables
+ * to tens of MiB, its groups within one launch, and its sizes in bytes far from overflowing. */
+static gpu_status check_points(const gpu_tensor *whole)
+{
+    int64_t points = 1;
+    for (int axis = 0; axis < whole->rank; axis++)
+        points *= MAX(whole->shape[axis], 1);
+    if (points <= INT64_C(1) << MOST_POINT_BITS)
+        return GPU_OK;
+    return gpu_fail(GPU_ERR_UNSUPPORTED,
+                    "fft: its shape has %" PRId64
+                    " points, batch included, and a plan takes at most "
+                    "2^%d points; split it",
+                    points, MOST_POINT_BITS);
+}
+
 static gpu_status read_sides(const fft_params *params, fft_problem *problem)
 {
-    /* No copy in scratch is more than 8 times this one, and twice that leaves room for their sums.
-     */
     gpu_tensor largest = {.dtype = problem->complex_type, .rank = problem->rank};
     memcpy(largest.shape, params->shape, sizeof largest.shape);
     tensor_span unused;
     GPU_TRY(tensor_measure(&largest, "fft", &unused));
-    if (tensor_count(&largest) * gpu_dtype_size(largest.dtype) > INT64_MAX / 16)
-        return gpu_fail(GPU_ERR_INVALID, "fft: the size in bytes of its workspace overflows");
+    GPU_TRY(check_points(&largest));
 
     problem_side *signal = &problem->sides[SIGNAL], *spectrum = &problem->sides[SPECTRUM];
     signal->name = "fft signal";

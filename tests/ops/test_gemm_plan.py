@@ -217,7 +217,7 @@ def test_providers_and_skus(device):
         ("f16", {"batch_count": 2}, ValueError, "d: .*overlap"),
         ("f16", {"lda": 2**62}, ValueError, "overflow"),
         ("f16", {"m": 2**31}, NotImplementedError, "at most 2147418112"),
-        ("i8", dict.fromkeys("mnk", 2**31 - 2**16), ValueError, "overflow"),
+        ("i8", dict.fromkeys("mnk", 2**31 - 2**16), NotImplementedError, r"2\^40 elements"),
         ("f16", {"dtype": abi.GPU_C64}, ValueError, "dtype must be"),
         ("f16", {"dtype": 999}, ValueError, "dtype must be"),
         ("f16", {"layout": 2}, ValueError, "no gemm_layout"),

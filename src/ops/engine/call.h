@@ -51,6 +51,7 @@ typedef struct op_call {
 
     bool locked;
     bool rehearsing;
+    int launches;      /* That have been rehearsed. */
     gpu_status status; /* Why OP_RUN() stopped early. */
     gpu_buffer *scratch;
     uint64_t scratch_used; /* Setting it back frees what was taken since. */

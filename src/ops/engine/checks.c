@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define MOST_ELEMENT_BITS 40
+
 typedef struct phrase {
     char text[224];
 } phrase;
@@ -55,6 +57,21 @@ static gpu_status refuse_type(const op_call *call, const op_argument *argument)
     return GPU_ERR_INVALID;
 }
 
+/* Only a broadcast, an empty or a bufferless view can be so large. The bound leaves the ops room to
+ * multiply lengths by small numbers, and no device would get through more. */
+static gpu_status check_count(const op_argument *argument)
+{
+    const gpu_tensor *tensor = argument->tensor;
+    int64_t count = 1;
+    for (int axis = 0; axis < tensor->rank; axis++)
+        count *= MAX(tensor->shape[axis], 1);
+    if (count <= INT64_C(1) << MOST_ELEMENT_BITS)
+        return GPU_OK;
+    return gpu_fail(GPU_ERR_UNSUPPORTED,
+                    "%s has the shape %s, and an op takes at most 2^%d elements; split it",
+                    argument->name, SHAPE_OF(tensor), MOST_ELEMENT_BITS);
+}
+
 static gpu_status check_argument(const op_call *call, const op_argument *argument)
 {
     const gpu_stream *stream = call->stream;
@@ -68,6 +85,7 @@ static gpu_status check_argument(const op_call *call, const op_argument *argumen
     if (!(argument->rule & TYPE(tensor->dtype)))
         return refuse_type(call, argument);
     GPU_TRY(tensor_check_place(stream, view_location(tensor), tensor->dtype, span, argument->name));
+    GPU_TRY(check_count(argument));
     if (dtype_part(tensor->dtype) == GPU_F64 && !(argument->rule & ONLY_MOVED))
         GPU_TRY(device_require(stream->object.device, GPU_CAP_F64, argument->name));
     return argument->rule & WRITTEN ? tensor_check_distinct(tensor, argument->name) : GPU_OK;
