@@ -20,7 +20,7 @@
     X(fft_cases) X(fft_large) X(fft_functions) X(fft_convolution) X(fft_convolution_plans)         \
     X(fft_plans) X(fft_planner) X(fft_styles) X(fft_refusals)                                      \
     X(share) X(share_order) X(share_export) X(share_faults) X(adopt_vulkan) X(adopt_cuda)          \
-    X(tuning) X(sparse) X(glslang) X(adapters)
+    X(tuning) X(sparse) X(glslang) X(adapters) X(limits)
 /* clang-format on */
 #endif
 
