@@ -166,10 +166,10 @@ void npy_open(const char *path, npy_file *file)
     if (!file->stream)
         fail("%s: %s", path, strerror(errno));
     size_t header_size = read_preamble(file);
-    char *header = must_allocate(header_size + 1);
+    static char header[MAX_HEADER_BYTES + 1];
+    header[header_size] = '\0';
     read_exactly(file, header, header_size, "header");
     parse_header(file, header);
-    free(header);
 
     /* Found out now, a false shape costs no allocation. */
     struct stat status;
