@@ -42,10 +42,10 @@ GPU_API gpu_status gpu_flash_sdpa_backward(gpu_stream *stream, const gpu_tensor 
                                            double scale, bool is_causal,
                                            const gemm_preference *preference);
 
-/* Turns pair i of each row of [..., L, D] by position * base^(-2i / D) radians. D is even, there
- * are at most 7 axes, and `base` is 1 or more, usually 10000. The pair is the elements 2i and
- * 2i + 1, or with `half_split` i and i + D / 2. `positions` is [L], of indices, or NULL for 0 to
- * L - 1. Angles are reduced in 64 bits, so far positions lose no accuracy. `out` may be `input`. */
+/* Turns pair i of each row of [..., L, D] by position * base^(-2i / D) radians. D is even, and
+ * `base` is 1 or more, usually 10000. The pair is the elements 2i and 2i + 1, or with `half_split`
+ * i and i + D / 2. `positions` is [L], of indices, or NULL for 0 to L - 1. Angles are reduced in 64
+ * bits, so far positions lose no accuracy. `out` may be `input`. */
 GPU_API gpu_status gpu_rope(gpu_stream *stream, const gpu_tensor *out, const gpu_tensor *input,
                             const gpu_tensor *positions, double base, bool half_split);
 GPU_API gpu_status gpu_rope_backward(gpu_stream *stream, const gpu_tensor *grad_input,
