@@ -30,9 +30,14 @@ typedef struct ranking {
 
 static void run_probe(const backend_entry *entry, probe_result *result)
 {
-    if (!entry->backend) {
+    gpu_status status = GPU_OK;
+    if (!entry->backend)
         snprintf(result->reason, sizeof result->reason, "this build of Tandem leaves it out");
-    } else if (entry->backend->probe(result->devices, &result->count) != GPU_OK) {
+    else
+        status = entry->backend->probe(result->devices, &result->count);
+    /* A want of memory may pass, so it is not taken for the backend's last word. */
+    result->done = status != GPU_ERR_NO_MEMORY;
+    if (status != GPU_OK) {
         result->count = 0;
         snprintf(result->reason, sizeof result->reason, "%s", gpu_last_error());
     }
@@ -46,29 +51,34 @@ static void run_probe(const backend_entry *entry, probe_result *result)
 static const probe_result *probe(size_t backend)
 {
     static probe_result results[MAX_BACKENDS];
+    static const probe_result unfinished = {.reason = "out of memory"};
     os_mutex *lock = os_global_mutex(OS_GLOBAL_PROBE);
     os_lock(lock);
     if (!results[backend].done)
         run_probe(&backend_table[backend], &results[backend]);
-    results[backend].done = true;
+    const probe_result *result = results[backend].done ? &results[backend] : &unfinished;
     os_unlock(lock);
-    return &results[backend];
+    return result;
 }
 
-static void rank_devices(size_t only_backend, ranking *ranked)
+static gpu_status rank_devices(size_t only_backend, ranking *ranked)
 {
+    bool is_whole = true;
     ranked->count = 0;
     for (int kind = GPU_DEVICE_DISCRETE; kind <= GPU_DEVICE_SOFTWARE; kind++) {
         for (size_t backend = 0; gpu_backend_name(backend); backend++) {
             if (only_backend != ANY_BACKEND && only_backend != backend)
                 continue;
             const probe_result *found = probe(backend);
+            is_whole &= found->done;
             for (size_t i = 0; i < found->count; i++)
                 if ((int)found->devices[i].kind == kind)
                     ranked->best_first[ranked->count++] =
                         (candidate){backend, i, &found->devices[i]};
         }
     }
+    return is_whole ? GPU_OK
+                    : gpu_fail(GPU_ERR_NO_MEMORY, "memory ran out while devices were listed");
 }
 
 /* Unlike tolower(), the same in every locale. */
@@ -149,7 +159,7 @@ static gpu_status find_matches(const char *selector, bool warns, ranking *ranked
         GPU_TRY(find_backend(selector, length, &backend));
         filter = selector + length + (selector[length] == ':');
     }
-    rank_devices(backend, ranked);
+    GPU_TRY(rank_devices(backend, ranked));
     keep_matches(ranked, filter);
 
     bytes found = {0};
@@ -249,7 +259,7 @@ gpu_status gpu_device_describe(size_t index, gpu_device_info *info)
 {
     REQUIRE(info);
     ranking ranked;
-    rank_devices(ANY_BACKEND, &ranked);
+    GPU_TRY(rank_devices(ANY_BACKEND, &ranked));
     return describe(&ranked, index, info);
 }
 
