@@ -32,11 +32,18 @@ void standin_end(standin *state)
     current = NULL;
 }
 
-static VkResult note(gpu_status status)
+static void note(gpu_status status)
 {
     if (current->status == GPU_OK)
         current->status = status;
-    return current->status == GPU_OK ? VK_SUCCESS : VK_ERROR_UNKNOWN;
+}
+
+/* VkFFT is never told of a failure: it uses NULL, and frees memory twice as it cleans up. */
+static VkResult succeed_or_escape(void)
+{
+    if (current->status != GPU_OK)
+        longjmp(current->escape, 1);
+    return VK_SUCCESS;
 }
 
 static void *standin_allocate(size_t count, size_t size)
@@ -58,8 +65,7 @@ static void *standin_allocate(size_t count, size_t size)
 void *standin_allocate_or_escape(size_t count, size_t size)
 {
     void *memory = standin_allocate(count, size);
-    if (!memory)
-        longjmp(current->escape, 1);
+    succeed_or_escape();
     return memory;
 }
 
@@ -98,7 +104,7 @@ VkResult standin_create_buffer(const VkBufferCreateInfo *info, VkBuffer *buffer)
     if (made)
         made->size = info->size;
     *buffer = (VkBuffer)made;
-    return note(GPU_OK);
+    return succeed_or_escape();
 }
 
 static char *contents_of(standin_buffer *buffer)
@@ -121,7 +127,7 @@ void standin_destroy_buffer(VkBuffer buffer)
 VkResult standin_map(VkDeviceMemory memory, void **data)
 {
     *data = contents_of((standin_buffer *)memory);
-    return note(GPU_OK);
+    return succeed_or_escape();
 }
 
 /* A copy is alone in its command buffer, so it can be done at once. */
@@ -159,13 +165,13 @@ VkResult standin_create_module(const VkShaderModuleCreateInfo *info, VkShaderMod
     if (shader)
         memcpy(shader->source, source, size);
     *module = (VkShaderModule)shader;
-    return note(GPU_OK);
+    return succeed_or_escape();
 }
 
 VkResult standin_create_set(VkDescriptorSet *set)
 {
     *set = standin_allocate(1, sizeof(standin_set));
-    return note(GPU_OK);
+    return succeed_or_escape();
 }
 
 static void refuse(const char *what)
@@ -252,5 +258,5 @@ VkResult standin_submit(void)
             gpu_buffer_destroy(uploaded[binding]);
     }
     current->dispatches.size = 0;
-    return note(GPU_OK);
+    return succeed_or_escape();
 }

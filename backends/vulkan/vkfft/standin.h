@@ -37,7 +37,7 @@ typedef struct standin_dispatch {
 /* All of the state. It lives as long as one planning, on the thread that does it. */
 typedef struct standin {
     gpu_device *device;
-    gpu_status status;     /* The first failure that VkFFT was not told the reason for. */
+    gpu_status status;     /* The first failure. */
     struct block *blocks;  /* All host memory that is in use. */
     bytes kernels;         /* Of gpu_kernel *. */
     const char *source;    /* Being "compiled". */
@@ -49,8 +49,8 @@ typedef struct standin {
 void standin_begin(standin *state, gpu_device *device);
 void standin_end(standin *state);
 
-/* VkFFT leaks while it generates code, so its memory is listed, and freed by standin_end(). It
- * does not always check for NULL, so where memory runs out this leaves it by `escape`. */
+/* VkFFT leaks while it generates code, so its memory is listed, and freed by standin_end(). That
+ * also lets a failure leave it by `escape`. */
 void *standin_allocate_or_escape(size_t count, size_t size);
 void standin_free(void *memory);
 
