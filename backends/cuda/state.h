@@ -10,6 +10,7 @@
 #include "share/ops.h"
 
 typedef struct cuda_device {
+    gpu_device *owner;
     CUdevice handle;
     int ordinal;
     CUcontext
