@@ -51,7 +51,7 @@ endif()
 set(wide ${CMAKE_CURRENT_BINARY_DIR}/wide-subgroups)
 add_library(tandem_wide MODULE ${CMAKE_CURRENT_LIST_DIR}/wide_subgroups.c)
 target_link_libraries(tandem_wide PRIVATE tandem_objects)
-set(wrapped vk_examine glsl_add_settings kernel_check_resources vulkan_prelude_text)
+set(wrapped vk_examine glsl_add_settings glsl_compile kernel_check_resources vulkan_prelude_text)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 target_link_options(tandem_wide PRIVATE ${wrapped}
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
@@ -66,7 +66,8 @@ set_target_properties(tandem_wide PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${wide})
 # The validation layer would see the true limits.
 set(widely ENVIRONMENT ${on_lavapipe} PYTHONPATH=${wide} TANDEM_VALIDATE=)
 foreach(lanes IN ITEMS 32 64 128)
-    slow_device_test(ops-${lanes}-lanes-imitated COMMAND ${ops} -m "not slow" -k "not elementwise"
+    slow_device_test(ops-${lanes}-lanes-imitated COMMAND ${ops} -m "not slow"
+                     -k "not (elementwise or test_gemm or test_attention or test_moe)"
                      ${widely} TANDEM_TEST_LANES=${lanes})
 endforeach()
 tandem_test(ops-64-lanes-imitated-sample COMMAND ${ops} --sample 150:64

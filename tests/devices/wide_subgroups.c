@@ -1,13 +1,15 @@
 /* Linked into a copy of the library, in which lavapipe has $TANDEM_TEST_LANES lanes and 64 KiB of
- * shared memory, as AMD's GPUs do at 64. The linker sends these three calls here. */
+ * shared memory, as AMD's GPUs do at 64. The linker sends these calls here. */
 #include "vulkan/glsl.h"
 #include "vulkan/state.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
 __typeof__(vk_examine) __real_vk_examine;
 __typeof__(glsl_add_settings) __real_glsl_add_settings;
+__typeof__(glsl_compile) __real_glsl_compile;
 __typeof__(kernel_check_resources) __real_kernel_check_resources;
 
 static uint32_t lanes(void)
@@ -31,6 +33,22 @@ void __wrap_glsl_add_settings(const glsl_settings *settings, bytes *text)
 {
     __real_glsl_add_settings(settings, text);
     bytes_print(text, "#define TANDEM_WIDE_LANES %uu\n", lanes());
+}
+
+/* The QR spares all subgroups but one some shuffles, which would here be barriers that few reach.
+ */
+gpu_status __wrap_glsl_compile(const gpu_kernel *kernel, const kernel_code *code, bytes *spirv)
+{
+    bytes text = {0};
+    const char *rest = code->data;
+    for (const char *at; (at = strstr(rest, "if (trade_together(")); rest = at + strlen("if ("))
+        bytes_print(&text, "%.*sif (true || ", (int)(at - rest), rest);
+    bytes_add_text(&text, rest);
+    gpu_status status =
+        text.failed ? fail_host_memory()
+                    : __real_glsl_compile(kernel, &(kernel_code){text.data, text.size}, spirv);
+    bytes_free(&text);
+    return status;
 }
 
 /* The word for each thread in wide_subgroups.glsl is not the kernel's own. */
