@@ -108,6 +108,7 @@ gpu_status cuda_device_start(gpu_device *owner, int ordinal, CUcontext borrowed)
         return fail_host_memory();
     os_mutex_init(&device->blas_lock);
     DRIVER_TRY(cuDeviceGet(&device->handle, ordinal));
+    device->owner = owner;
     device->ordinal = ordinal;
     device->architecture = architecture_of(device->handle);
     owner->cores = MAX(attribute(device->handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), 1);

@@ -168,8 +168,7 @@ gpu_status gpu_cuda_add_library_folder(const char *folder)
         return gpu_fail(GPU_ERR_INVALID, "the library folder's name is empty");
     os_mutex *lock = os_global_mutex(OS_GLOBAL_LIBRARIES);
     os_lock(lock);
-    bytes_add(&added_folders, folder, strlen(folder) + 1);
-    gpu_status status = bytes_check(&added_folders);
+    gpu_status status = bytes_try_add(&added_folders, folder, strlen(folder) + 1);
     os_unlock(lock);
     return status;
 }

@@ -40,8 +40,12 @@ gpu_status cuda_status(CUresult result, const char *call);
 gpu_status cuda_enter(const cuda_device *device);
 gpu_status cuda_leave(gpu_status status);
 
+/* Passes a status on, within the context. If that has been lost, the device fails from then on. */
+gpu_status cuda_note_loss(const cuda_device *device, gpu_status status);
+
 /* Evaluates `call`, a status, within the device's context. */
-#define IN_CONTEXT(device, call) (cuda_enter(device) == GPU_OK ? cuda_leave(call) : GPU_ERR_DEVICE)
+#define IN_CONTEXT(device, call)                                                                   \
+    (cuda_enter(device) == GPU_OK ? cuda_leave(cuda_note_loss(device, call)) : GPU_ERR_DEVICE)
 
 /* Makes a driver call for the device of `handle`, and gives its status. */
 #define CUDA_CALL(handle, call) IN_CONTEXT(cuda_device_of(handle), cuda_status(cuda.call, #call))

@@ -169,11 +169,13 @@ static gpu_status create_pipeline(gpu_kernel *kernel, const bytes *spirv, const 
     bool was_cached = cache_load(&made->cache_key, &made->cached);
     VkPipelineCacheCreateInfo cache = {VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO, NULL, 0,
                                        made->cached.size, made->cached.data};
-    VK_TRY(device->api.vkCreatePipelineCache(device->handle, &cache, NULL, &made->cache));
+    VK_TRY_MAKING(made->cache,
+                  device->api.vkCreatePipelineCache(device->handle, &cache, NULL, &made->cache));
 
     VkShaderModuleCreateInfo module = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, NULL, 0,
                                        spirv->size, (const uint32_t *)spirv->data};
-    VK_TRY(device->api.vkCreateShaderModule(device->handle, &module, NULL, &made->module));
+    VK_TRY_MAKING(made->module,
+                  device->api.vkCreateShaderModule(device->handle, &module, NULL, &made->module));
     VkComputePipelineCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
         .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
