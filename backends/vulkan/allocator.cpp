@@ -10,7 +10,7 @@
 namespace
 {
 
-// Its largest need is a table that grows with the number of buffers. This serves 25,000 of them.
+// Its largest need is a table that grows with the number of buffers. This serves some 20,000.
 constexpr size_t reserve_bytes = size_t{1} << 20;
 
 struct alignas(std::max_align_t) reserve {

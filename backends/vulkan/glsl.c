@@ -9,7 +9,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-/* Several times what the largest of the library's own kernels takes. */
+/* A large kernel takes some 20 MiB. */
 #define COMPILER_ROOM_BYTES (64 * MIB)
 
 #define VERSION_TEXT GPU_TEXT(GLSLANG_VERSION_MAJOR.GLSLANG_VERSION_MINOR.GLSLANG_VERSION_PATCH)
