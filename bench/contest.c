@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define UPLOAD_BYTES (64 * MIB)
+#define WARM_UP_SECONDS 0.6
 #define SAMPLES_PER_JOB (256 * KIB)
 
 static const struct {
@@ -69,6 +70,14 @@ void contest_load(contest *match, const test_signal *signal)
             match->peer.ops->write_source(match->peer.self, offset, values, size);
     }
     free(values);
+    contest_warm_up(match);
+}
+
+void contest_warm_up(contest *match)
+{
+    bool is_software = info_of(match->run->device).kind == GPU_DEVICE_SOFTWARE;
+    for (double start = seconds_now(); !is_software && seconds_now() - start < WARM_UP_SECONDS;)
+        via_tandem.refill(match->tandem.self, match->buffer_bytes, MOST_QUEUED);
 }
 
 double contest_time_copy(contest *match, size_t size)

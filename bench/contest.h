@@ -30,6 +30,8 @@ contest contest_open(bench *run, size_t buffer_bytes);
 void contest_close(contest *match);
 /* Puts samples of the signal's precision in the source buffers, unless they are there. */
 void contest_load(contest *match, const test_signal *signal);
+/* Brings the clocks back up, which fall while the device idles. */
+void contest_warm_up(contest *match);
 /* The median seconds of a copy on the device. */
 double contest_time_copy(contest *match, size_t size);
 

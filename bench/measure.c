@@ -82,6 +82,7 @@ size_t plan_trials(contest *match, family kind, trial *trials, size_t count)
         set_up(match, kind, &trials[taken]);
     }
     run_in_parallel(plan_ahead, trials, 2 * taken);
+    contest_warm_up(match);
     return taken;
 }
 

@@ -49,10 +49,12 @@ static const fft_params hungry_batches[] = {
 
 static void workspace_is_within_the_data(size_t row)
 {
-    const fft_params *params = &hungry_batches[row];
-    fft_plan *plan = new_plan(params);
+    /* So many that the data is past what a padded transform may take in any case. */
+    fft_params params = hungry_batches[row];
+    params.shape[0] *= 128;
+    fft_plan *plan = new_plan(&params);
     fft_plan_info info = info_of_plan(plan);
-    assert_in_range(checked_workspace(plan, params->only), 1,
+    assert_in_range(checked_workspace(plan, params.only), 1,
                     MAX(info.signal_bytes, info.spectrum_bytes));
 }
 

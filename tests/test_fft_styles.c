@@ -32,6 +32,25 @@ static const struct {
     {"staging=1024 exchange=1", FFT_PARAMS(ROWS(3, 6, 40), REAL)},
     {"staging=1 fill=4096", FFT_PARAMS(ROWS(70, 12), REAL)},
     {"tile=256 run=16", FFT_PARAMS(ROWS(2, 9000), FORWARD)},
+    /* A nested prime alone, first, last and between stages, by each algorithm. */
+    {"prime=3", FFT_PARAMS(ROWS(5, 73), INVERSE)},
+    {"prime=1", FFT_PARAMS(ROWS(3, 6 * 67), FORWARD)},
+    {"prime=1 exchange=1", FFT_PARAMS(ROWS(3, 4, 83), FORWARD)},
+    {"prime=1", FFT_PARAMS(ROWS(3, 10, 3 * 41), INVERSE)},
+    /* In a packed axis, where it may be the only stage, beside one, and in an odd one. */
+    {"prime=1", FFT_PARAMS(ROWS(3, 2 * 37), REAL)},
+    {"prime=3", FFT_PARAMS(ROWS(3, 6 * 43), REAL)},
+    {"prime=1", FFT_PARAMS(ROWS(2, 41, 8), REAL)},
+    {"prime=1", FFT_PARAMS(ROWS(3, 3 * 67), REAL)},
+    /* In an axis that is cut, with the twiddles before it and after. */
+    {"prime=1 tile=256", FFT_PARAMS(ROWS(2, 67 * 71), .in_place = true, FORWARD)},
+    {"prime=1 tile=256", FFT_PARAMS(ROWS(2, 67 * 71 * 2), INVERSE)},
+    {"prime=3 tile=512", FFT_PARAMS(ROWS(2, 4 * 37 * 83), REAL)},
+    /* In exchanges that are larger than any shared memory. */
+    {"prime=1 points=16", FFT_PARAMS(ROWS(1, 120 * 127), FORWARD)},
+    {"prime=3 points=16", FFT_PARAMS(ROWS(1, 120 * 101), REAL)},
+    {"exchange=3", FFT_PARAMS(ROWS(3, 12, 40), REAL)},
+    {"exchange=3 prime=1", FFT_PARAMS(ROWS(3, 6 * 67), FORWARD)},
     /* As for lengths past 2^28. */
     {"wide=1 tile=256", FFT_PARAMS(ROWS(3, 1200), REAL)},
     {"wide=1 tile=256", FFT_PARAMS(ROWS(3, 167), FORWARD)},
@@ -51,8 +70,8 @@ static void at_random(size_t row)
     } settings[] = {
         {"points", {4, 12, 16, 32}}, {"tile", {256, 1024, 4096}},
         {"fill", {1, 512, 8192}},    {"run", {8, 32, 128}},
-        {"exchange", {1, 2}},        {"twiddles", {1, 2}},
-        {"prime", {1, 2}},           {"staging", {1, 1024}},
+        {"exchange", {1, 2, 3}},     {"twiddles", {1, 2}},
+        {"prime", {1, 2, 3}},        {"staging", {1, 1024}},
         {"registers", {1, 2}},       {"wide", {1}},
     };
     seed_random(row);

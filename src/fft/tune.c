@@ -18,10 +18,10 @@
 
 /* The settings are tried one after another, each on top of the best so far. */
 static const char *const changes[] = {
-    "prime=1",     "prime=2",    "tile=2048",   "tile=4096",  "tile=8192",
-    "run=64",      "run=128",    "points=8",    "points=16",  "points=32",
-    "exchange=1",  "exchange=2", "twiddles=1",  "twiddles=2", "registers=1",
-    "registers=2", "staging=32", "staging=128", "fill=1024",  "fill=4096",
+    "prime=1",    "prime=2",     "prime=3",    "tile=2048",  "tile=4096",   "tile=8192",
+    "run=64",     "run=128",     "points=8",   "points=16",  "points=32",   "exchange=1",
+    "exchange=2", "exchange=3",  "twiddles=1", "twiddles=2", "registers=1", "registers=2",
+    "staging=32", "staging=128", "fill=1024",  "fill=4096",
 };
 
 static void print_view(bytes *text, const char *name, const gpu_tensor *view)
@@ -164,9 +164,10 @@ static gpu_status time_choice(const testbed *bed, const plan_choice *choice, dou
 {
     times[0] = times[1] = INFINITY;
     fft_plan *plan;
-    if (create_plan(bed->device, &bed->problem, choice, &plan) != GPU_OK)
-        return device_check(bed->device);
-    gpu_status status = GPU_OK;
+    gpu_status status = create_plan(bed->device, &bed->problem, choice, &plan);
+    /* A want of memory may pass, and must not decide what is remembered. */
+    if (status != GPU_OK)
+        return status == GPU_ERR_NO_MEMORY ? status : device_check(bed->device);
     for (fft_direction direction = FFT_FORWARD; direction <= FFT_INVERSE; direction++) {
         times[direction_index(direction)] = 0;
         if (status == GPU_OK && bed->problem.directions & direction)

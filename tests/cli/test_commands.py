@@ -55,7 +55,7 @@ def test_demo(on_device):
 
 def test_selftest(on_device):
     report = on_device("selftest", env={"TANDEM_DISABLE": "f64"}).stdout.decode()
-    assert (report.count("  ok "), report.count("  skipped ")) == (10, 3)
+    assert (report.count("  ok "), report.count("  skipped ")) == (12, 3)
 
 
 def check_second_process_compiles_nothing(tandem, cache, work):

@@ -18,6 +18,7 @@ typedef struct search {
     const tile *plan;
     int banks;
     int capacity;
+    int points, digit_count; /* Of the exchange. */
     int sample_count;
     sample samples[2];
     int order[MAX_DIGITS];    /* Innermost first. */
@@ -28,17 +29,20 @@ typedef struct search {
     layout best;
 } search;
 
-static void take_sample(search *state, const phase *one)
+/* With `crossing`, an inner phase meets an outer one, in a layout of the outer digits. Rader's
+ * order is taken for the natural one, as no gap mends its conflicts. */
+static void take_sample(search *state, const phase *one, bool crossing)
 {
-    if (one->permuted)
-        return;
     sample *taken = &state->samples[state->sample_count++];
     taken->count = MIN(one->butterflies, SAMPLED_LANES);
     for (int lane = 0; lane < taken->count; lane++) {
         for (int i = 0, rest = lane; i < one->lane_count; i++) {
-            int size = state->plan->digits[one->lanes[i]].size;
-            taken->digits[lane][one->lanes[i]] = rest % size;
-            rest /= size;
+            const digit *its = &state->plan->digits[one->lanes[i]];
+            if (crossing && its->loop == INNER_LOOP)
+                taken->digits[lane][state->plan->nested] += rest % its->size * its->weight[TIME];
+            else
+                taken->digits[lane][one->lanes[i]] = rest % its->size;
+            rest /= its->size;
         }
     }
 }
@@ -68,7 +72,7 @@ static int count_conflicts(const search *state, const int *strides)
 static layout lay_out(const search *state, const int *gaps)
 {
     layout made = {.size = 1, .chunks = state->chunks, .outermost = state->outermost};
-    for (int i = 0; i < state->plan->digit_count; i++) {
+    for (int i = 0; i < state->digit_count; i++) {
         int index = state->order[i], size = state->plan->digits[index].size;
         if (index == state->outermost)
             size = made.per_chunk = (size - 1) / made.chunks + 1;
@@ -87,9 +91,8 @@ static int score_of(search *state, const int *gaps, int *conflicts)
     if (trial.size > state->capacity)
         return INT_MAX;
     *conflicts = count_conflicts(state, trial.strides);
-    int excess = trial.size * trial.chunks - state->plan->points;
-    int score =
-        *conflicts * state->banks + (int)((int64_t)MAX(excess, 0) * 256 / state->plan->points);
+    int excess = trial.size * trial.chunks - state->points;
+    int score = *conflicts * state->banks + (int)((int64_t)MAX(excess, 0) * 256 / state->points);
     if (score < state->best_score) {
         state->best_score = score;
         state->best = trial;
@@ -100,7 +103,7 @@ static int score_of(search *state, const int *gaps, int *conflicts)
 static void search_gaps(search *state)
 {
     int gaps[MAX_DIGITS] = {0}, conflicts = 1, least = score_of(state, gaps, &conflicts);
-    for (int i = 1; i < state->plan->digit_count && conflicts && least < INT_MAX; i++) {
+    for (int i = 1; i < state->digit_count && conflicts && least < INT_MAX; i++) {
         int chosen = 0;
         for (gaps[i] = 1; gaps[i] < state->banks && state->may_pad[i] && conflicts; gaps[i]++) {
             int found = 1, score = score_of(state, gaps, &found);
@@ -115,13 +118,15 @@ static void search_gaps(search *state)
 }
 
 /* The order in which a phase holds the points, so that it meets no conflict itself. */
-static void order_like(search *state, const phase *one)
+static void order_like(search *state, const phase *one, bool crossing)
 {
-    int count = 0;
+    int count = 0, end = crossing ? state->plan->first_inner : MAX_DIGITS;
     for (int i = 0; i < one->lane_count; i++)
-        if (one->lanes[i] != state->outermost)
+        if (one->lanes[i] != state->outermost && one->lanes[i] < end)
             state->order[count++] = one->lanes[i];
-    if (one->digit >= 0 && one->digit != state->outermost)
+    if (crossing && one->inner)
+        state->order[count++] = state->plan->nested;
+    else if (one->digit >= 0 && one->digit != state->outermost)
         state->order[count++] = one->digit;
     if (state->outermost >= 0)
         state->order[count++] = state->outermost;
@@ -147,26 +152,32 @@ static void order_by_loop(search *state, port_index end)
     }
 }
 
-void plan_exchange(tile *plan, int reader, int element_bytes, int capacity)
+void plan_exchange(const machine *device, tile *plan, int reader)
 {
+    int element_bytes = exchanged_bytes(device, plan);
     const phase *from = &plan->phases[reader - 1];
     phase *to = &plan->phases[reader];
-    search state = {plan, BANK_ROW_BYTES / element_bytes, capacity, .best_score = INT_MAX};
-    take_sample(&state, from);
-    take_sample(&state, to);
-    bool by_loop = from->permuted || to->permuted || to->mirrored;
+    search state = {plan, BANK_ROW_BYTES / element_bytes, device->shared_bytes / element_bytes,
+                    .best_score = INT_MAX};
+    const phase *outer = from->inner ? to : from;
+    state.points = outer->butterflies * outer->radix;
+    state.digit_count = outer->lane_count + (outer->digit >= 0);
+    bool crossing = from->inner != to->inner, by_loop = to->mirrored;
+    take_sample(&state, from, crossing);
+    take_sample(&state, to, crossing);
     /* The later stage's digit is the slowest of the earlier stage's threads, so whole subgroups of
      * them sit out a chunk. */
-    int later = from->digit < 0 || to->digit < 0 || by_loop ? -1 : MAX(from->digit, to->digit);
-    for (state.chunks = (plan->points - 1) / capacity + 1; state.best_score == INT_MAX;
+    int later =
+        from->digit < 0 || to->digit < 0 || by_loop || crossing ? -1 : MAX(from->digit, to->digit);
+    for (state.chunks = count_chunks(device, plan, state.points); state.best_score == INT_MAX;
          state.chunks++) {
         bool divides = later >= 0 && state.chunks > 1 && state.chunks <= plan->digits[later].size;
         state.outermost = divides ? later : -1;
         for (int side = 0; side < (by_loop ? 1 : 2); side++) {
             if (by_loop)
-                order_by_loop(&state, from->permuted || plan->work->reversed ? SOURCE : TARGET);
+                order_by_loop(&state, plan->work->reversed ? SOURCE : TARGET);
             else
-                order_like(&state, side ? from : to);
+                order_like(&state, side ? from : to, crossing);
             search_gaps(&state);
         }
     }

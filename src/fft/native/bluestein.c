@@ -43,8 +43,8 @@ enum {
 
 static const char *apply_chirp(writer *out, const layer *self, const site *where, const char *value)
 {
-    const char *entry = phrase(out, "load_fixed_%sx2(params.computed + %" PRId64 "ul, int64_t(%s))",
-                               out->suffix, self->settings[OFFSET], where->index[self->axis]);
+    const char *entry =
+        computed_entry(out, (size_t)self->settings[OFFSET], where->index[self->axis]);
     return phrase(out, "fft_mul(%s, %s)", value, if_live(out, where, "chirp", entry));
 }
 
@@ -78,7 +78,7 @@ partition plan_bluestein(builder *build, const job *transform, int axis, job *ro
         round_trip->shape[axis] = lengths[i];
         /* Where one length fits a tile, no other is worth three passes. */
         partition cuts = cut_job(&build->device, round_trip, 1, best.count == 1 ? 1 : MAX_PASSES);
-        if (!chosen || cuts.cost * (double)lengths[i] < best.cost * (double)chosen) {
+        if (!chosen || cuts.cost < best.cost) {
             best = cuts;
             chosen = lengths[i];
         }
@@ -88,19 +88,41 @@ partition plan_bluestein(builder *build, const job *transform, int axis, job *ro
     return best;
 }
 
-gpu_status prepare_bluestein(builder *build, job *round_trip, const partition *cuts, int axis)
-{
-    layer *before = chirp_of(round_trip, SOURCE), *after = chirp_of(round_trip, TARGET);
-    layer formula = {0, .apply = compute_chirp, .length = before->length};
-    computed_line chirp = {MAX(before->reach, after->reach), 1, {formula}};
-    array table;
-    GPU_TRY(compute_line(build, &chirp, axis, &table));
-    before->settings[OFFSET] = after->settings[OFFSET] = (int64_t)table.offset;
+typedef struct chirp_tables {
+    array chirp, filter;
+} chirp_tables;
 
-    computed_line filter = line_for_round_trip(round_trip, cuts, axis);
+/* For a transform of `length` of which so many inputs and outputs are stored. */
+static gpu_status compute_tables(builder *build, int64_t length, int64_t inputs, int64_t outputs,
+                                 computed_line filter, int axis, chirp_tables *out)
+{
+    layer formula = {0, .apply = compute_chirp, .length = length};
+    GPU_TRY(compute_line(build, &(computed_line){MAX(inputs, outputs), 1, {formula}}, axis,
+                         &out->chirp));
     formula.settings[CONJUGATE] = true;
     filter.layers[filter.layer_count++] = formula;
     filter.layers[filter.layer_count++] =
-        lag_layer(0, &(lag_rule){filter.length, after->reach, before->reach, .even = true});
-    return compute_line(build, &filter, axis, &round_trip->ports[FILTER].memory);
+        lag_layer(0, &(lag_rule){filter.length, outputs, inputs, .even = true});
+    return compute_line(build, &filter, axis, &out->filter);
+}
+
+gpu_status prepare_bluestein(builder *build, job *round_trip, const partition *cuts, int axis)
+{
+    layer *before = chirp_of(round_trip, SOURCE), *after = chirp_of(round_trip, TARGET);
+    chirp_tables tables;
+    GPU_TRY(compute_tables(build, before->length, before->reach, after->reach,
+                           line_for_round_trip(round_trip, cuts, axis), axis, &tables));
+    before->settings[OFFSET] = after->settings[OFFSET] = (int64_t)tables.chirp.offset;
+    round_trip->ports[FILTER].memory = tables.filter;
+    return GPU_OK;
+}
+
+gpu_status prepare_nested_bluestein(builder *build, pass *work)
+{
+    int prime = work->stages.nested_prime;
+    chirp_tables tables;
+    GPU_TRY(compute_tables(build, prime, prime, prime, line_for_nested(work), 0, &tables));
+    work->nested_chirp = tables.chirp.offset;
+    work->nested_filter = tables.filter.offset;
+    return GPU_OK;
 }

@@ -1,5 +1,6 @@
 /* A transform as a chain of jobs. Going forward these are: each cosine or sine axis; the real axis,
- * if it must go alone; all the smooth axes together; and each axis with a large prime factor. */
+ * if it must go alone; all the other axes together; but for each that goes whole through
+ * Bluestein's algorithm. */
 #include "fft/native/chain.h"
 
 #include "fft/native/butterfly.h"
@@ -13,8 +14,6 @@
 /* The axis over the two parts of a complex value, for a cosine transform. */
 #define PART_AXIS GPU_MAX_RANK
 #define MAX_LINKS (GPU_MAX_RANK + 4)
-/* What Rader's permutations add to the time of its round trip. */
-#define RADER_FACTOR 1.6
 
 typedef struct link {
     unsigned axis_mask; /* None for a copy. */
@@ -26,6 +25,8 @@ typedef struct link {
 typedef struct request {
     const fft_problem *problem;
     fft_direction direction;
+    /* Of the axes with a large prime factor, those that are cut into factors like any other. */
+    unsigned factored_axes;
 } request;
 
 typedef struct chain {
@@ -33,6 +34,7 @@ typedef struct chain {
     sequence *steps;
     const fft_problem *problem;
     bool inverse;
+    unsigned factored_axes;
     int count;
     link links[MAX_LINKS];
     array input, output;
@@ -51,12 +53,9 @@ static array side_array(const problem_side *side, place where, const sequence *s
     return made;
 }
 
-/* A long butterfly takes a thread's every register, which only pays where it spares a convolution
- * several times its length. */
-static bool takes_butterflies(const chain *state, int64_t length)
+static bool is_factored(const chain *state, int axis, int64_t length)
 {
-    int64_t prime = largest_factor(length);
-    return is_smooth(length) || (prime <= state->build->device.largest_prime && length > prime);
+    return is_smooth(length) || state->factored_axes >> axis & 1;
 }
 
 static void add_link(chain *state, unsigned axis_mask, fft_kind kind)
@@ -86,10 +85,10 @@ static void list_links(chain *state)
         if (problem->kinds[axis] != FFT_DFT)
             add_link(state, 1u << axis, problem->kinds[axis]);
         else if (problem->axis_mask >> axis & 1 && (shape[axis] > 1 || axis == half))
-            *(takes_butterflies(state, shape[axis]) ? &smooth : &awkward) |= 1u << axis;
+            *(is_factored(state, axis, shape[axis]) ? &smooth : &awkward) |= 1u << axis;
     }
     if (half >= 0 && (awkward >> half & 1 || shape[half] == 1 ||
-                      shape[half] > state->build->device.max_points * (shape[half] % 2 ? 1 : 2))) {
+                      !fits_tile(&state->build->device, shape[half] / (shape[half] % 2 ? 1 : 2)))) {
         add_link(state, 1u << half, FFT_DFT);
         smooth &= ~(1u << half);
         awkward &= ~(1u << half);
@@ -169,20 +168,12 @@ static gpu_status add_awkward(const chain *state, job *work, int axis)
         port_add(&work->ports[SOURCE], doubling_layer(axis, work->shape[axis], 1));
     work->real_axis = -1;
     work->reversed = false;
-    job by_rader, by_bluestein;
-    partition rader = plan_rader(&build->device, work, axis, &by_rader);
-    partition bluestein = plan_bluestein(build, work, axis, &by_bluestein);
-    rader.cost *= RADER_FACTOR;
-    int forced = build->device.style.prime;
-    if (isfinite(rader.cost) && (forced ? forced == 1
-                                        : rader.cost * (double)work->shape[axis] <
-                                              bluestein.cost * (double)by_bluestein.shape[axis])) {
-        GPU_TRY(prepare_rader(build, &by_rader, &rader, axis));
-        return add_job(&build->device, state->steps, &by_rader, &rader);
-    }
-    if (isfinite(bluestein.cost))
-        GPU_TRY(prepare_bluestein(build, &by_bluestein, &bluestein, axis));
-    return add_job(&build->device, state->steps, &by_bluestein, &bluestein);
+    state->steps->is_padded = true;
+    job round_trip;
+    partition cuts = plan_bluestein(build, work, axis, &round_trip);
+    if (isfinite(cuts.cost))
+        GPU_TRY(prepare_bluestein(build, &round_trip, &cuts, axis));
+    return add_job(build, state->steps, &round_trip, &cuts);
 }
 
 /* `work` has its arrays and its scale. */
@@ -212,10 +203,10 @@ static gpu_status add_link_job(const chain *state, const link *one, job *work)
             is_dft && !work->in_place &&
             can_hold(&work->ports[TARGET].memory, complex_type(device), work->shape, &unused);
     }
-    if (one->axis_mask && !takes_butterflies(state, work->shape[one->axis]))
+    if (one->axis_mask && !is_factored(state, one->axis, work->shape[one->axis]))
         return add_awkward(state, work, one->axis);
     partition cuts = cut_job(device, work, 1, MAX_PASSES);
-    return add_job(device, state->steps, work, &cuts);
+    return add_job(state->build, state->steps, work, &cuts);
 }
 
 static gpu_status make_chain(builder *build, const void *asked, sequence *steps)
@@ -226,6 +217,7 @@ static gpu_status make_chain(builder *build, const void *asked, sequence *steps)
                    steps,
                    problem,
                    direction == FFT_INVERSE,
+                   ((const request *)asked)->factored_axes,
                    .input = side_array(input_side(problem, direction), PLACE_INPUT, steps),
                    .output = side_array(output_side(problem, direction), PLACE_OUTPUT, steps),
                    .shares_memory = problem->in_place && sides_coincide(problem)};
@@ -252,6 +244,42 @@ static gpu_status make_chain(builder *build, const void *asked, sequence *steps)
     return GPU_OK;
 }
 
+/* Whether the length of an axis's DFT has a large prime factor, and none that no tile holds. */
+static bool has_choice(const machine *device, const fft_problem *problem, int axis)
+{
+    if (!(problem->axis_mask >> axis & 1))
+        return false;
+    int64_t length = dft_length(problem->kinds[axis], problem->sides[SIGNAL].shape[axis]);
+    if (is_smooth(length))
+        return false;
+    length = largest_factor(length);
+    for (int64_t factor = MAX_PRIME; factor <= MIN(length, device->max_points); factor += 2)
+        while (length % factor == 0)
+            length /= factor;
+    return length < MAX_PRIME;
+}
+
+/* Each such axis is tried both ways in turn. */
+static gpu_status choose_factored_axes(const builder *build, request *asked,
+                                       const batch_limits *limits)
+{
+    int forced = build->device.style.prime;
+    double least = NAN, time;
+    for (int axis = 0; axis < asked->problem->rank && forced != WHOLE_AXIS_BLUESTEIN; axis++) {
+        if (!has_choice(&build->device, asked->problem, axis))
+            continue;
+        if (isnan(least) && !forced)
+            GPU_TRY(estimate_sequence(&build->device, make_chain, asked, limits, &least));
+        asked->factored_axes |= 1u << axis;
+        GPU_TRY(estimate_sequence(&build->device, make_chain, asked, limits, &time));
+        if (forced ? isfinite(time) : time < least)
+            least = time;
+        else
+            asked->factored_axes &= ~(1u << axis);
+    }
+    return GPU_OK;
+}
+
 gpu_status build_transform(builder *build, const fft_problem *given, fft_direction direction,
                            sequence *steps)
 {
@@ -265,5 +293,7 @@ gpu_status build_transform(builder *build, const fft_problem *given, fft_directi
         input, divisible ? problem->axis_mask : ~0u,
         MAX(side_data_bytes(&problem->sides[SIGNAL]), side_data_bytes(&problem->sides[SPECTRUM])),
         problem->workspace_limit};
-    return build_in_parts(build, make_chain, &(request){problem, direction}, &limits, steps);
+    request asked = {problem, direction};
+    GPU_TRY(choose_factored_axes(build, &asked, &limits));
+    return build_in_parts(build, make_chain, &asked, &limits, steps);
 }

@@ -21,6 +21,10 @@ typedef struct batch_limits {
 gpu_status build_in_parts(builder *build, sequence_maker make, const void *problem,
                           const batch_limits *limits, sequence *steps);
 
+/* The time that such a sequence would take; infinity if there is none. */
+gpu_status estimate_sequence(const machine *device, sequence_maker make, const void *problem,
+                             const batch_limits *limits, double *time);
+
 size_t sequence_scratch(const sequence *steps);
 size_t slot_offset(const sequence *steps, int slot);
 

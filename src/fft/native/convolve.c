@@ -19,35 +19,18 @@ typedef struct convolution_shape {
     array prepared;
 } convolution_shape;
 
-/* Of the lengths that are long enough, the one with the least arithmetic. */
-static int64_t choose_length(int64_t least)
-{
-    int64_t lengths[MAX_PADDED_LENGTHS], best = 0;
-    double best_work = INFINITY;
-    for (int i = 0, count = padded_lengths(least, false, lengths); i < count; i++) {
-        double work = 30;
-        for (int64_t rest = lengths[i]; rest > 1; rest /= smallest_factor(rest))
-            work += butterfly_work((int)smallest_factor(rest));
-        if (work * (double)lengths[i] < best_work) {
-            best_work = work * (double)lengths[i];
-            best = lengths[i];
-        }
-    }
-    return best;
-}
-
 static lag_rule choose_rule(const convolution_problem *problem, int axis)
 {
     int64_t n = problem->input.shape[axis], m = problem->filter.shape[axis];
     int64_t outputs = problem->output.shape[axis];
     bool backward = problem->correlate;
     if (problem->mode == FFT_CIRCULAR)
-        return (lag_rule){is_smooth(n) ? n : choose_length(2 * n - 1), n, n, 0, backward, n};
+        return (lag_rule){is_smooth(n) ? n : cheapest_length(2 * n - 1), n, n, 0, backward, n};
     /* The output starts this far into the full result, whose lags then run from -skipped. */
     int64_t skipped = (n + m - 1 - outputs) / 2;
     int64_t ahead = MIN(outputs, m - skipped), behind = MIN(n, skipped + 1);
     int64_t least = MAX(MAX(n + ahead - 1, outputs + behind - 1), MAX(n, outputs));
-    return (lag_rule){choose_length(least), ahead, behind, backward ? m - 1 - skipped : skipped,
+    return (lag_rule){cheapest_length(least), ahead, behind, backward ? m - 1 - skipped : skipped,
                       backward};
 }
 
@@ -118,13 +101,13 @@ static gpu_status add_filter_job(builder *build, convolution_shape *plan, sequen
             plan->prepared.extents[axis] = UNBOUNDED;
         }
     }
-    return add_job(&build->device, steps, &work, &plan->cuts);
+    return add_job(build, steps, &work, &plan->cuts);
 }
 
 static gpu_status make_round_trip(builder *build, const void *plan, sequence *steps)
 {
     job work = data_job(plan, steps);
-    return add_job(&build->device, steps, &work, &((const convolution_shape *)plan)->cuts);
+    return add_job(build, steps, &work, &((const convolution_shape *)plan)->cuts);
 }
 
 gpu_status build_convolution(builder *build, const convolution_problem *problem, sequence *filter,

@@ -125,6 +125,11 @@ static const char *extended_value(writer *out, const layer *self, const site *wh
     return phrase(out, "%s * %s", value, choose(out, is_end, sqrt(is_output ? 0.5 : 2), 1));
 }
 
+int64_t dft_length(fft_kind kind, int64_t length)
+{
+    return kind == FFT_DCT1 ? 2 * (length - 1) : kind == FFT_DST1 ? 2 * (length + 1) : length;
+}
+
 void add_cosine_layers(job *work, int axis, fft_kind kind, bool orthogonal)
 {
     bool sine = kind >= FFT_DST1;
@@ -146,6 +151,5 @@ void add_cosine_layers(job *work, int axis, fft_kind kind, bool orthogonal)
         }
         port_add(&work->ports[end], added);
     }
-    if (type == 1)
-        work->shape[axis] = 2 * (length + (sine ? 1 : -1));
+    work->shape[axis] = dft_length(kind, length);
 }

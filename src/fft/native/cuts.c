@@ -1,12 +1,13 @@
 /* Where to cut a job into passes: a search through the divisors of its lengths. */
 #include "fft/native/job.h"
 
-#include "fft/native/butterfly.h"
+#include "fft/factors.h"
+#include "fft/native/cost.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* There are fewer numbers than this that two tiles could hold and that have no larger prime. */
+/* No count of points has so many divisors that two tiles could hold. */
 #define MAX_DIVISORS 8192
 /* Once there is an answer, a better one is sought for only so many passes' costs. */
 #define MAX_TRIALS 400
@@ -26,6 +27,7 @@ typedef struct search {
     double least_cost; /* Of any pass. */
     int trials, most_trials;
     partition trial, best;
+    pass trial_pass;
 } search;
 
 static int descending(const void *a, const void *b)
@@ -37,7 +39,9 @@ static int list_divisors(int64_t length, int most, int *divisors)
 {
     int count = 1;
     divisors[0] = 1;
-    for (int prime = 2; prime <= MAX_PRIME; prime++) {
+    for (int prime = 2; prime <= MIN(length, most); prime++) {
+        if ((int64_t)prime * prime > length && (prime = (int)MIN(length, most + 1)) > most)
+            break;
         for (int first = 0; length % prime == 0; length /= prime) {
             int end = count;
             for (int i = first; i < end; i++)
@@ -87,14 +91,12 @@ static double pass_cost(search *state, int index)
         ports[signal_end] = &work->ports[signal_end];
     if (is_last && (!round_trip || index == 0))
         ports[far_end] = &work->ports[far_end];
-    loop_nest nest;
-    list_loops(work, &state->trial, index, is_last, ports, -1, &nest);
-    double share = 1 / state->points;
-    for (int i = 0; i < nest.count; i++)
-        share *= (double)nest.loops[i].length;
+    pass *trial = &state->trial_pass;
+    trial->reversed = work->reversed;
+    trial->round_trip = round_trip && is_last;
+    list_loops(work, &state->trial, index, is_last, ports, -1, &trial->nest);
     state->trials++;
-    return share * choose_tile(state->device, &nest, round_trip && is_last) *
-           (round_trip && !is_last ? 2 : 1);
+    return choose_tile(state->device, trial, true) * (round_trip && !is_last ? 2 : 1);
 }
 
 /* The least that the passes from this one on can cost. */
@@ -182,7 +184,8 @@ partition cut_job(const machine *device, const job *work, int least, int most)
 {
     search state = {device, work, .best.cost = INFINITY};
     line_up(&state);
-    state.least_cost = work->real_axis >= 0 ? 0.5 : 1;
+    state.least_cost =
+        copy_time(device, state.points * device->value_bytes / (work->real_axis >= 0 ? 2 : 1));
     progress start = {.points = 1, .left = 1};
     for (int i = 0; i < state.axis_count; i++)
         start.left *= (double)work->shape[state.axes[i]];

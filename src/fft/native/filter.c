@@ -1,5 +1,8 @@
 #include "fft/native/filter.h"
 
+#include "fft/native/butterfly.h"
+
+#include <math.h>
 #include <string.h>
 
 #define LINE_ALIGNMENT 256
@@ -16,6 +19,22 @@ int padded_lengths(int64_t least, bool few, int64_t lengths[MAX_PADDED_LENGTHS])
             lengths[count++] = length;
     }
     return count;
+}
+
+int64_t cheapest_length(int64_t least)
+{
+    int64_t lengths[MAX_PADDED_LENGTHS], best = 0;
+    double best_work = INFINITY;
+    for (int i = 0, count = padded_lengths(least, false, lengths); i < count; i++) {
+        double work = 30;
+        for (int64_t rest = lengths[i]; rest > 1; rest /= smallest_factor(rest))
+            work += butterfly_work((int)smallest_factor(rest));
+        if (work * (double)lengths[i] < best_work) {
+            best_work = work * (double)lengths[i];
+            best = lengths[i];
+        }
+    }
+    return best;
 }
 
 enum {
@@ -67,10 +86,16 @@ computed_line line_for_round_trip(const job *work, const partition *cuts, int ax
     return made;
 }
 
-typedef struct computed_entry {
+computed_line line_for_nested(const pass *work)
+{
+    int64_t length = work->nest.loops[INNER_LOOP].length;
+    return (computed_line){.length = length, .pass_count = 1, .factors = {length}};
+}
+
+typedef struct known_line {
     computed_line what;
     size_t offset;
-} computed_entry;
+} known_line;
 
 static bool same_line(const computed_line *a, const computed_line *b)
 {
@@ -113,19 +138,24 @@ static gpu_status add_setup(builder *build, const computed_line *wanted, size_t 
         for (int axis = 0; axis < MAX_AXES; axis++)
             cuts.factors[index][axis] =
                 axis == 0 && wanted->pass_count ? wanted->factors[index] : 1;
-    return add_job(&build->device, &build->setup, &work, &cuts);
+    /* The setup runs once, so what counts is that its code is short. */
+    int points = build->device.style.points;
+    build->device.style.points = FEW_POINTS;
+    gpu_status status = add_job(build, &build->setup, &work, &cuts);
+    build->device.style.points = points;
+    return status;
 }
 
 gpu_status compute_line(builder *build, const computed_line *wanted, int axis, array *out)
 {
-    const computed_entry *known = (const computed_entry *)build->computed.data;
+    const known_line *known = (const known_line *)build->computed.data;
     for (size_t i = 0; i < build->computed.size / sizeof *known; i++) {
         if (same_line(&known[i].what, wanted)) {
             *out = line_array(build, PLACE_COMPUTED, known[i].offset, axis, wanted->length);
             return GPU_OK;
         }
     }
-    computed_entry added = {*wanted, build->computed_bytes};
+    known_line added = {*wanted, build->computed_bytes};
     build->computed_bytes +=
         round_up((uint64_t)wanted->length * (uint64_t)build->device.value_bytes, LINE_ALIGNMENT);
     bytes_add(&build->computed, &added, sizeof added);

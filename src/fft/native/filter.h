@@ -10,6 +10,9 @@
  * length of several passes, whose cuts are slow to seek and matter more than a little padding. */
 int padded_lengths(int64_t least, bool few, int64_t lengths[MAX_PADDED_LENGTHS]);
 
+/* Of those lengths, the one with the least arithmetic. */
+int64_t cheapest_length(int64_t least);
+
 /* How a filter's taps lie around the circle of a transform. Point j of `length` stands for the lag
  * j if that is below `ahead`, and for j - length if that is above -`behind`. */
 typedef struct lag_rule {
@@ -38,13 +41,16 @@ computed_line line_for_round_trip(const job *work, const partition *cuts, int ax
  * shared along the others. A DFT is divided by its length. */
 gpu_status compute_line(builder *build, const computed_line *wanted, int axis, array *out);
 
-/* A length with a large prime factor, as a round trip of a smooth one. Each takes a transform along
- * one axis, and rewrites it. The cuts have an infinite cost if the algorithm does not apply. */
-partition plan_rader(const machine *device, const job *transform, int axis, job *round_trip);
+/* Rewrites a transform along one axis, of any length, as a round trip of a smooth one. */
 partition plan_bluestein(builder *build, const job *transform, int axis, job *round_trip);
-
-/* These complete such a job, once it is chosen. */
-gpu_status prepare_rader(builder *build, job *round_trip, const partition *cuts, int axis);
+/* Completes such a job, once it is chosen. */
 gpu_status prepare_bluestein(builder *build, job *round_trip, const partition *cuts, int axis);
+
+/* These have the setup compute the tables of a pass's nested prime. */
+gpu_status prepare_nested_rader(builder *build, pass *work);
+gpu_status prepare_nested_bluestein(builder *build, pass *work);
+
+/* The line for the filter of such a pass, as yet without layers. */
+computed_line line_for_nested(const pass *work);
 
 #endif

@@ -95,44 +95,55 @@ static void write_centre(const cursor *at)
 {
     writer *out = at->out;
     const pass *work = at->plan->work;
-    const char *sum = work->rader_prime ? let(out, out->pair, "sum", "%s[0]", at->values) : NULL;
     site first = slot_site(at, FILTER);
     open_unrolled(out, "r", at->now->radix);
     const char *factor = port_read(out, &work->ports[FILTER], register_site(at, FILTER, first));
     line(out, "%s[r] = fft_conj(fft_mul(%s[r], %s));", at->values, at->values, factor);
     close_block(out);
-    if (sum)
-        write_rader_centre(at, sum);
+}
+
+static void write_outer_stage(const cursor *at)
+{
+    writer *out = at->out;
+    const phase *now = at->now;
+    bool reversed = at->plan->work->reversed;
+    if (now->mirrored && reversed)
+        write_packing(at);
+    if (reversed)
+        write_nested_pass_twiddles(at, FREQUENCY);
+    if (now->outward) {
+        if (!reversed)
+            write_pass_twiddles(at, TIME);
+        line(out, "fft_dft%d(%s);", now->radix, at->values);
+        write_stage_twiddles(at);
+        if (reversed)
+            write_pass_twiddles(at, FREQUENCY);
+    }
+    if (!reversed)
+        write_nested_pass_twiddles(at, TIME);
+    if (now->centre)
+        write_centre(at);
+    if (now->homeward) {
+        write_stage_twiddles(at);
+        line(out, "fft_dft%d(%s);", now->radix, at->values);
+        write_pass_twiddles(at, TIME);
+    }
 }
 
 static void write_stage(writer *out, const tile *plan, int index)
 {
     const phase *now = &plan->phases[index];
-    if (!now->outward && !now->centre && !now->homeward)
+    if (!now->outward && !now->centre && !now->homeward && plan->nested < 0)
         return;
-    line(out, "// Radix %d%s.", now->radix,
-         now->centre     ? ", the filter, and back"
-         : now->homeward ? ", on the way back"
-                         : "");
-    bool reversed = plan->work->reversed;
+    if (now->radix > 1)
+        line(out, "// Radix %d%s%s.", now->radix,
+             now->inner ? phrase(out, " of the convolution for %d", plan->work->stages.nested_prime)
+                        : "",
+             now->centre     ? ", the filter, and back"
+             : now->homeward ? ", on the way back"
+                             : "");
     cursor at = open_slots(out, plan, index, FOR_ARITHMETIC);
-    if (now->outward) {
-        if (now->mirrored)
-            write_packing(&at);
-        if (!reversed)
-            write_pass_twiddles(&at, TIME);
-        line(out, "fft_dft%d(%s);", now->radix, at.values);
-        write_stage_twiddles(&at);
-        if (reversed)
-            write_pass_twiddles(&at, FREQUENCY);
-    }
-    if (now->centre)
-        write_centre(&at);
-    if (now->homeward) {
-        write_stage_twiddles(&at);
-        line(out, "fft_dft%d(%s);", now->radix, at.values);
-        write_pass_twiddles(&at, TIME);
-    }
+    (now->inner ? write_inner_stage : write_outer_stage)(&at);
     close_slots(&at);
 }
 

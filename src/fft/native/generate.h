@@ -17,6 +17,8 @@ void write_stage_twiddles(const cursor *at);
 
 /* Those between this pass and the one nearer the signal, if this phase is the one to apply them. */
 void write_pass_twiddles(const cursor *at, domain in);
+/* The same where the nested prime's stage would be the one, and this is the phase beside it. */
+void write_nested_pass_twiddles(const cursor *at, domain in);
 
 /* For a packed loop: its real values, two at a time, and its half spectrum. */
 bool pairs_may_be_aligned(const pass *work, port_index end);
@@ -32,9 +34,15 @@ void write_packing(const cursor *at);
 /* The index of the opposite frequency in a transformed loop. */
 const char *opposite_position(const cursor *at, int loop_index, domain in);
 
-/* For Rader's algorithm: where a permuted phase's point lies in the convolution, and the work on
- * frequency zero, whose value `sum` had before the multiplication. */
-const char *rader_position(const cursor *at, int loop_index);
-void write_rader_centre(const cursor *at, const char *sum);
+/* The work of an inner phase. */
+void write_inner_stage(const cursor *at);
+
+/* The index, in the nested prime's digit, of the point that the convolution takes in or gives out
+ * here. Sets `exists` to a condition if there may be none. */
+const char *nested_index(const cursor *at, domain in, const char **exists);
+const char *rader_index(writer *out, int prime, domain in, const char *point);
+
+/* Whether a lane at the centre of Rader's convolution has frequency zero. */
+const char *keeps_first_point(const cursor *at);
 
 #endif

@@ -2,6 +2,7 @@
 #include "fft/native/job.h"
 
 #include "core/tensor.h"
+#include "fft/native/filter.h"
 #include "fft/native/real.h"
 
 #include <math.h>
@@ -9,6 +10,17 @@
 
 /* What survives in the cache while data streams through it. */
 #define CACHED_BYTES (4 * MIB)
+
+builder start_builder(const machine *device)
+{
+    return (builder){*device, .setup = {.outer_axis = -1, .batch = 1, .part = 1}};
+}
+
+void builder_free(builder *build)
+{
+    bytes_free(&build->setup.passes);
+    bytes_free(&build->computed);
+}
 
 job empty_job(job_kind kind)
 {
@@ -75,9 +87,9 @@ void middle_shape(const job *work, const partition *cuts, int64_t shape[MAX_AXES
     }
 }
 
-static bool cuts_an_axis(const job *work, const partition *cuts)
+bool cuts_an_axis(const job *work, const partition *cuts, int passes)
 {
-    for (int index = 0; index < cuts->count; index++)
+    for (int index = 0; index < passes; index++)
         for (int axis = 0; axis < MAX_AXES; axis++)
             if (cuts->factors[index][axis] > 1 && cuts->factors[index][axis] < work->shape[axis])
                 return true;
@@ -90,7 +102,7 @@ static array choose_middle(const machine *device, sequence *steps, const job *wo
 {
     int64_t shape[MAX_AXES];
     middle_shape(work, cuts, shape);
-    bool sorts = work->kind == JOB_TRANSFORM && cuts_an_axis(work, cuts);
+    bool sorts = work->kind == JOB_TRANSFORM && cuts_an_axis(work, cuts, cuts->count);
     port_index signal_end = work->reversed ? TARGET : SOURCE;
     static const port_index ends[] = {TARGET, SOURCE};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
@@ -104,9 +116,10 @@ static array choose_middle(const machine *device, sequence *steps, const job *wo
                          &work->ports[signal_end].memory);
 }
 
-static gpu_status add_pass(const machine *device, sequence *steps, const job *work,
-                           const partition *cuts, int index, const port *source, const port *target)
+static gpu_status add_pass(builder *build, sequence *steps, const job *work, const partition *cuts,
+                           int index, const port *source, const port *target)
 {
+    const machine *device = &build->device;
     bool is_last = index + 1 == cuts->count;
     pass *made = bytes_extend(&steps->passes, sizeof *made);
     if (!made)
@@ -114,7 +127,6 @@ static gpu_status add_pass(const machine *device, sequence *steps, const job *wo
     *made = (pass){.ports = {*source, *target, work->ports[FILTER]},
                    .reversed = work->reversed,
                    .round_trip = work->kind == JOB_ROUND_TRIP && is_last,
-                   .rader_prime = work->rader_prime,
                    .outer_axis = steps->outer_axis,
                    .scale = work->scale,
                    .sign = work->sign};
@@ -134,24 +146,28 @@ static gpu_status add_pass(const machine *device, sequence *steps, const job *wo
     const port *ports[PORT_COUNT] = {&made->ports[SOURCE], &made->ports[TARGET],
                                      made->round_trip ? &made->ports[FILTER] : NULL};
     list_loops(work, cuts, index, is_last, ports, steps->outer_axis, &made->nest);
-    if (!isfinite(choose_tile(device, &made->nest, made->round_trip)))
+    steps->time += choose_tile(device, made, build->hasty);
+    if (!isfinite(steps->time))
         return gpu_fail(GPU_ERR_UNSUPPORTED, "fft: a pass does not fit the device");
-    return GPU_OK;
+    if (!made->stages.nested_prime)
+        return GPU_OK;
+    return is_rader(made) ? prepare_nested_rader(build, made)
+                          : prepare_nested_bluestein(build, made);
 }
 
-gpu_status add_job(const machine *device, sequence *steps, const job *work, const partition *cuts)
+gpu_status add_job(builder *build, sequence *steps, const job *work, const partition *cuts)
 {
     if (!isfinite(cuts->cost))
         return gpu_fail(GPU_ERR_UNSUPPORTED, "fft: it would take more than %d passes", MAX_PASSES);
 
     port middle = {.layer_count = 0};
     if (cuts->count > 1)
-        middle.memory = choose_middle(device, steps, work, cuts);
+        middle.memory = choose_middle(&build->device, steps, work, cuts);
     job leg = *work;
     int count = work->kind == JOB_ROUND_TRIP ? 2 * cuts->count - 1 : cuts->count;
     for (int step = 0; step < count; step++) {
         leg.reversed = work->reversed || step >= cuts->count;
-        GPU_TRY(add_pass(device, steps, &leg, cuts, leg.reversed ? count - 1 - step : step,
+        GPU_TRY(add_pass(build, steps, &leg, cuts, leg.reversed ? count - 1 - step : step,
                          step == 0 ? &work->ports[SOURCE] : &middle,
                          step + 1 == count ? &work->ports[TARGET] : &middle));
     }

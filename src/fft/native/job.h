@@ -1,4 +1,4 @@
-/* A job: a DFT of smooth lengths between two ports, in as many passes as it takes.
+/* A job: a DFT between two ports, in as many passes as it takes.
  *
  * Its axes are lined up, innermost first, and the line is cut into passes. A cut may fall inside an
  * axis, between two of its factors. Between passes the data keeps the signal's order, with each
@@ -24,7 +24,6 @@ typedef struct job {
     port ports[PORT_COUNT];
     bool may_spoil_source;
     bool in_place; /* Source and target are the same memory, element for element. */
-    int64_t rader_prime;
     double scale;
     float sign;
 } job;
@@ -32,7 +31,7 @@ typedef struct job {
 typedef struct partition {
     int count;
     int64_t factors[MAX_PASSES][MAX_AXES];
-    double cost; /* In copies of the job's points as complex values; infinity if there is none. */
+    double cost; /* Their time; infinity if there are none. */
 } partition;
 
 /* Passes in the order that they run, over one part of the batch at a time. */
@@ -41,12 +40,15 @@ typedef struct sequence {
     size_t slot_bytes[SLOT_COUNT];
     int outer_axis; /* Along which the parts are taken; -1 for none. */
     int64_t batch, part;
-    int copies; /* Passes that only move data. */
+    int copies;     /* Passes that only move data. */
+    bool is_padded; /* An axis goes whole through Bluestein's algorithm. */
+    double time;    /* Of one part, by the model. */
 } sequence;
 
 /* What the jobs of one plan share. */
 typedef struct builder {
     machine device;
+    bool hasty;     /* Only the time is wanted, and roughly. */
     sequence setup; /* Runs once, while planning, and fills PLACE_COMPUTED. */
     bytes computed; /* Lists what it fills, each once. */
     size_t computed_bytes;
@@ -55,16 +57,22 @@ typedef struct builder {
     int64_t sought_length, chosen_length;
 } builder;
 
+builder start_builder(const machine *device);
+void builder_free(builder *build);
+
 job empty_job(job_kind kind);
 
 /* The cheapest cuts, into `least` passes or more, and at most `most`. */
 partition cut_job(const machine *device, const job *work, int least, int most);
 
+/* Whether one of the first so many passes takes only part of an axis. */
+bool cuts_an_axis(const job *work, const partition *cuts, int passes);
+
 /* The loops of one pass, between the given arrays, which are in the order of the ports. */
 void list_loops(const job *work, const partition *cuts, int index, bool is_last,
                 const port *const ports[PORT_COUNT], int outer_axis, loop_nest *nest);
 
-gpu_status add_job(const machine *device, sequence *steps, const job *work, const partition *cuts);
+gpu_status add_job(builder *build, sequence *steps, const job *work, const partition *cuts);
 
 /* The shape of the data between passes. */
 void middle_shape(const job *work, const partition *cuts, int64_t shape[MAX_AXES]);

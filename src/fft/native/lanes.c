@@ -239,24 +239,6 @@ void close_slots(const cursor *at)
     close_block(at->out);
 }
 
-static int64_t axis_limit(const pass *work, port_index end, int axis)
-{
-    int64_t limit = 1;
-    for (int i = 0; i < work->nest.count; i++) {
-        const loop *one = &work->nest.loops[i];
-        if (one->axis == axis)
-            limit += (one->length - 1) * one->weight[end];
-    }
-    return limit;
-}
-
-static bool needs_index(const pass *work, port_index end, int axis)
-{
-    bool is_packed = work->nest.packed >= 0 && work->nest.loops[work->nest.packed].axis == axis;
-    return port_needs_index(&work->ports[end], axis,
-                            is_packed ? UNBOUNDED : axis_limit(work, end, axis));
-}
-
 site slot_site(const cursor *at, port_index end)
 {
     writer *out = at->out;
@@ -278,8 +260,8 @@ site slot_site(const cursor *at, port_index end)
     made.at = let(out, "int64_t", "at", "%s", plus(out, offset, lane_sum(at, "int64_t", weights)));
 
     for (int axis = 0; axis < MAX_AXES; axis++) {
-        made.limit[axis] = axis_limit(work, end, axis);
-        if (!needs_index(work, end, axis))
+        made.limit[axis] = axis_limit(&work->nest, end, axis);
+        if (!needs_index(&work->nest, &work->ports[end], end, axis))
             continue;
         const char *index = NULL;
         for (int i = 0; i < work->nest.count; i++) {

@@ -57,14 +57,31 @@ static void add_axis(const listing *list, const partition *cuts, int index, int 
         add_loop(list, axis, rest, 1, done);
 }
 
+int64_t axis_limit(const loop_nest *nest, port_index end, int axis)
+{
+    int64_t limit = 1;
+    for (int i = 0; i < nest->count; i++) {
+        const loop *one = &nest->loops[i];
+        if (one->axis == axis)
+            limit += (one->length - 1) * one->weight[end];
+    }
+    return limit;
+}
+
+/* A packed loop reaches further than its turns show. */
+bool needs_index(const loop_nest *nest, const port *at, port_index end, int axis)
+{
+    bool is_packed = nest->packed >= 0 && nest->loops[nest->packed].axis == axis;
+    return port_needs_index(at, axis, is_packed ? UNBOUNDED : axis_limit(nest, end, axis));
+}
+
 static bool is_plain(const listing *list, const loop *one, int outer_axis)
 {
     bool plain = !one->transformed && !one->frequency_weight;
     if (one->axis < 0)
         return plain;
     for (port_index end = SOURCE; end < PORT_COUNT && list->ports[end]; end++)
-        plain =
-            plain && !port_needs_index(list->ports[end], one->axis, list->work->shape[one->axis]);
+        plain = plain && !needs_index(list->nest, list->ports[end], end, one->axis);
     return plain && one->axis != outer_axis;
 }
 
@@ -102,8 +119,8 @@ void list_loops(const job *work, const partition *cuts, int index, bool is_last,
                     is_last && work->kind == JOB_TRANSFORM};
     nest->count = 0;
     nest->packed = -1;
-    nest->permuted = work->rader_prime;
     nest->traffic = 1;
+    nest->moves = !work->in_place || cuts_an_axis(work, cuts, index + 1);
     for (int axis = 0; axis < MAX_AXES; axis++) {
         add_axis(&list, cuts, index, axis);
         if (axis == outer_axis && work->shape[axis] == 1)
@@ -114,7 +131,11 @@ void list_loops(const job *work, const partition *cuts, int index, bool is_last,
         if (axis != work->real_axis)
             nest->traffic *= (double)moved / (2 * (double)work->shape[axis]);
     }
-    for (port_index end = SOURCE; end <= TARGET; end++)
+    nest->indexed_layers = 0;
+    for (port_index end = SOURCE; end <= TARGET; end++) {
         nest->element_bytes[end] = (int)array_element_bytes(&ports[end]->memory);
+        for (int i = 0; i < ports[end]->layer_count; i++)
+            nest->indexed_layers += ports[end]->layers[i].axis >= 0;
+    }
     merge_loops(&list, outer_axis);
 }

@@ -13,6 +13,7 @@
 #define MAX_ROUNDS 4
 #define ROOMY_BYTES (96 * 1024)
 #define LARGEST_SETTING (1 << 20)
+#define LEAST_LANES 32
 #define SMALLEST_TILE 256
 
 machine describe_machine(const gpu_device *device, bool f64, const native_style *style)
@@ -22,6 +23,10 @@ machine describe_machine(const gpu_device *device, bool f64, const native_style 
         .style = *style,
         .f64 = f64,
         .value_bytes = f64 ? 16 : 8,
+        .cores = info->kind == GPU_DEVICE_SOFTWARE     ? 1
+                 : info->kind == GPU_DEVICE_INTEGRATED ? 16
+                                                       : 132,
+        .lanes = (int)MAX(info->subgroup_size, LEAST_LANES),
         .threads = (int)MIN(MIN(info->max_group_threads, info->max_group_size[0]), MAX_THREADS),
         .shared_bytes = (int)info->max_large_shared_bytes,
         .roomy = info->max_large_shared_bytes >= ROOMY_BYTES,

@@ -7,15 +7,29 @@
 /* For each thread, where compiling takes longer than running. */
 #define FEW_POINTS 8
 
+/* What becomes of a prime factor that is too large for a short butterfly. */
+typedef enum prime_way {
+    NESTED_RADER = 1, /* Where that applies, else the third. */
+    WHOLE_AXIS_BLUESTEIN,
+    NESTED_BLUESTEIN,
+} prime_way;
+
+/* Each takes half the shared memory of the one before. */
+typedef enum exchange_way {
+    WHOLE_VALUES = 1,
+    BY_PARTS, /* Real and imaginary, in turn. */
+    BY_HALVES_OF_PARTS,
+} exchange_way;
+
 /* Each that is 0 is chosen by rule. Any setting gives right results. */
 typedef struct native_style {
     int points;    /* That a thread holds. */
     int tile;      /* The most points in a tile. */
     int fill;      /* The fewest, where the batch has so many. */
     int run;       /* Bytes of neighbouring transforms that a strided pass takes together. */
-    int exchange;  /* 1 for whole values, 2 for their real and imaginary parts in turn. */
+    int exchange;  /* An exchange_way. */
     int twiddles;  /* 1 to look each up, 2 to look up a few and multiply them. */
-    int prime;     /* 1 for Rader's algorithm where it applies, 2 for Bluestein's. */
+    int prime;     /* A prime_way. */
     int staging;   /* Runs of memory shorter than so many bytes go through shared memory. */
     int registers; /* 1 to tell the compiler how many groups should fit a core, 2 to leave it be. */
     int wide;      /* 1 for 64-bit indices whatever the lengths. */
@@ -25,12 +39,14 @@ typedef struct machine {
     native_style style;
     bool f64;
     int value_bytes; /* Of a complex value. */
+    int cores;       /* A guess, from the kind of device. */
+    int lanes;       /* Of a warp. */
     int threads;
     int shared_bytes;
     /* Shared memory is so plentiful that its use never limits how many groups run. */
     bool roomy;
     int max_points;    /* In a tile. */
-    int largest_prime; /* That is worth a butterfly as a factor of a longer length. */
+    int largest_prime; /* That may have a butterfly. */
     bool keep_axes;    /* An axis that fits a tile is not cut, as that takes workspace. */
 } machine;
 

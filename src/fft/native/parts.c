@@ -1,6 +1,14 @@
 /* Running a batch in parts, so as to bound its scratch. */
 #include "fft/native/chain.h"
 
+#include <math.h>
+
+/* The padding of Bluestein's algorithm would cut any batch into three parts, whose launches outlast
+ * a small one's work. */
+#define PADDED_SCRATCH_BYTES (32 * MIB)
+/* So long that a sequence within the limit always wins, and else the one with less scratch. */
+#define TIME_PER_EXCESS_BYTE 1e12
+
 size_t slot_offset(const sequence *steps, int slot)
 {
     size_t end = 0;
@@ -68,8 +76,9 @@ gpu_status build_in_parts(builder *build, sequence_maker make, const void *probl
                           const batch_limits *limits, sequence *steps)
 {
     size_t limit = limits->limit - MIN(limits->reserved, limits->limit);
-    size_t wanted = MIN(limits->data_bytes, limit);
     GPU_TRY(rebuild(build, make, problem, limits->input, slowest_axis(limits), 1, steps));
+    size_t wanted =
+        MIN(MAX(limits->data_bytes, steps->is_padded ? PADDED_SCRATCH_BYTES : 0), limit);
     int axis = longest_axis(limits);
     for (int64_t part = axis < 0 ? 1 : limits->input->shape[axis];
          part > 1 && sequence_scratch(steps) > wanted; part = steps->part) {
@@ -83,4 +92,21 @@ gpu_status build_in_parts(builder *build, sequence_maker make, const void *probl
         return build_in_parts(build, make, problem, limits, steps);
     }
     return GPU_OK;
+}
+
+gpu_status estimate_sequence(const machine *device, sequence_maker make, const void *problem,
+                             const batch_limits *limits, double *time)
+{
+    builder trial = start_builder(device);
+    trial.hasty = true;
+    sequence steps = {0};
+    gpu_status status = build_in_parts(&trial, make, problem, limits, &steps);
+    size_t scratch = sequence_scratch(&steps);
+    *time = status != GPU_OK ? INFINITY
+            : scratch > limits->limit
+                ? TIME_PER_EXCESS_BYTE * (double)scratch
+                : steps.time * (double)ceil_div((uint64_t)steps.batch, (uint64_t)steps.part);
+    bytes_free(&steps.passes);
+    builder_free(&trial);
+    return status == GPU_ERR_UNSUPPORTED ? GPU_OK : status;
 }

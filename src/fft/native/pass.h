@@ -10,6 +10,11 @@
 
 #define MAX_PASSES 16
 #define MAX_LOOPS (MAX_AXES + MAX_PASSES)
+/* Past the nest's own loops: the convolution that stands for a large prime. */
+#define INNER_LOOP MAX_LOOPS
+/* A tile holds fewer than 2^15 points. */
+#define MAX_STAGES 15
+#define LONG_RUN_BYTES 1024
 
 /* The two ends of a pass, and the spectrum that a round trip multiplies by. */
 typedef enum port_index {
@@ -36,16 +41,33 @@ typedef struct loop {
 
 typedef struct loop_nest {
     int count;
-    loop loops[MAX_LOOPS];
+    loop loops[MAX_LOOPS + 1];
     /* The loop that takes an even real axis two values at a time, with half its length; or -1. */
     int packed;
-    bool permuted; /* For Rader's algorithm. */
     int element_bytes[2];
-    double traffic; /* The bytes that it moves, over those of its points. */
+    int64_t run_bytes[2]; /* That a tile reaches in one piece. */
+    bool moves;           /* Its job does not keep the data in one place. */
+    int indexed_layers;   /* At both ports. */
+    double traffic;       /* The bytes that it moves, over those of its points. */
 } loop_nest;
+
+/* How a tile is transformed. */
+typedef struct schedule {
+    int stage_count;
+    struct {
+        int loop, radix;
+    } stages[MAX_STAGES]; /* Loop by loop, with INNER_LOOP last. */
+    /* The radix, last in its loop, that has no butterfly and is a convolution instead; or 0. */
+    int nested_prime;
+    /* At each port, threads that would reach memory in shorter runs go through shared memory. */
+    int shortest_runs[2];
+    exchange_way exchange;
+    int threads;
+} schedule;
 
 typedef struct pass {
     loop_nest nest;
+    schedule stages;
     port ports[PORT_COUNT];
     /* Runs from the spectrum's end of a transform to the signal's, which moves the twiddles and the
      * unpacking to the opposite port. */
@@ -54,16 +76,29 @@ typedef struct pass {
     bool round_trip;
     bool has_large_tables; /* The whole batch reads a filter or chirp that is too large to stay
                               cached. */
-    int64_t rader_prime;   /* If the round trip is Rader's algorithm. */
-    int outer_axis;        /* Whose length comes with each launch; -1 for none. */
+    size_t nested_filter, nested_chirp; /* Where PLACE_COMPUTED has a nested prime's tables. */
+    int outer_axis;                     /* Whose length comes with each launch; -1 for none. */
     double scale;
     float sign;
 } pass;
 
-/* Sets the widths, and returns the pass's time in copies of its data; infinity if no tile fits. */
-double choose_tile(const machine *device, loop_nest *nest, bool round_trip);
+/* Sets the widths and the schedule, from the nest and the pass's kind, and returns its time;
+ * infinity if no tile fits. A `hasty` choice is among a few candidates. */
+double choose_tile(const machine *device, pass *work, bool hasty);
+
+/* Whether one tile can transform this length. */
+bool fits_tile(const machine *device, int64_t length);
+
+static inline bool is_rader(const pass *work)
+{
+    return work->stages.nested_prime == work->nest.loops[INNER_LOOP].length + 1;
+}
 
 int tile_points(const loop_nest *nest);
+
+/* The index along an axis stays below this. */
+int64_t axis_limit(const loop_nest *nest, port_index end, int axis);
+bool needs_index(const loop_nest *nest, const port *at, port_index end, int axis);
 
 /* Lists the loops by rising stride at a port, with those that do not move there last. */
 void order_loops(const loop_nest *nest, port_index end, int order[MAX_LOOPS]);

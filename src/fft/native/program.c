@@ -21,8 +21,8 @@ typedef struct compilation {
 void program_begin(native_program *program, gpu_device *device, bool f64, const native_style *style)
 {
     program->device = device;
-    program->build.device = describe_machine(device, f64, style);
-    program->build.setup = (sequence){.outer_axis = -1, .batch = 1, .part = 1};
+    machine model = describe_machine(device, f64, style);
+    program->build = start_builder(&model);
 }
 
 static bool needs_wide_indices(const pass *work)
@@ -66,8 +66,7 @@ static gpu_status add_launch(compilation *state, const machine *device, const pa
                                                        : GPU_TEXT(PASS_FIELDS;),
                           .group_size = {(uint32_t)plan.threads}, .relaxed_math = true,
                           .large_shared_bytes =
-                              (uint32_t)(plan.shared_elements * device->value_bytes /
-                                         (plan.by_parts ? 2 : 1)),
+                              (uint32_t)(plan.shared_elements * exchanged_bytes(device, &plan)),
                           .resident_groups = (uint32_t)plan.resident_groups);
     bool failed = out.source.failed, is_new = made.kernel == count && !failed;
     if (is_new)
@@ -84,13 +83,10 @@ static gpu_status write_sources(compilation *state)
     for (int index = 0; index <= PROGRAM_SEQUENCES; index++) {
         sequence *steps =
             index < PROGRAM_SEQUENCES ? &program->sequences[index] : &program->build.setup;
-        machine device = program->build.device;
-        /* The setup runs once, so what counts is that its code is short. */
-        if (index == PROGRAM_SEQUENCES)
-            device.style.points = FEW_POINTS;
         const pass *passes = (const pass *)steps->passes.data;
         for (size_t i = 0; i < steps->passes.size / sizeof *passes; i++)
-            GPU_TRY(add_launch(state, &device, &passes[i], &program->launches[index]));
+            GPU_TRY(
+                add_launch(state, &program->build.device, &passes[i], &program->launches[index]));
         bytes_free(&steps->passes);
     }
     return bytes_check(&state->tables.entries);
@@ -180,8 +176,7 @@ void program_free(native_program *program)
         bytes_free(&program->launches[index]);
     for (int index = 0; index < PROGRAM_SEQUENCES; index++)
         bytes_free(&program->sequences[index].passes);
-    bytes_free(&program->build.setup.passes);
-    bytes_free(&program->build.computed);
+    builder_free(&program->build);
     object_list_free(&program->kernels);
     object_release(program->constants);
     *program = (native_program){0};

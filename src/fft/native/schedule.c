@@ -1,28 +1,14 @@
 #include "fft/native/schedule.h"
 
 #include "fft/native/butterfly.h"
+#include "fft/native/cost.h"
 
 #include <math.h>
 
-/* The model of a core. Its figures were fitted on an H100, and are only ever used to compare. */
-#define CORE_REGISTERS 65536
-#define CORE_THREADS 2048
-#define THREAD_REGISTERS 255
-#define WARP 32
-/* What a core's groups share, unless the device is roomy. */
-#define CORE_SHARED_BYTES (72 * 1024)
-/* In instructions for each point: a stage's twiddles and exchange, what exchanging by parts adds,
- * packing a real axis, and what a core can run in the time that its share of memory takes to copy a
- * point. */
-#define STAGE_WORK 12.0
-#define PARTS_WORK 8.0
-#define PACKING_WORK 22.0
-#define COPY_WORK 180.0
-/* Which chunk holds a computed address is known only at run time, so every load is made in every
- * round. */
-#define COMPUTED_CHUNKS_FACTOR 2.5
 /* Larger radices leave too few registers for the rest. */
 #define MOST_BUTTERFLY_BYTES 320
+#define USUAL_THREAD_BYTES 128
+#define USUAL_SHORTEST_RUN 64
 
 typedef struct radix_list {
     int count;
@@ -64,109 +50,134 @@ static radix_list choose_radices(int length, int most)
     return list;
 }
 
-/* How many groups fit a core, with `held` values in each thread. Sets `spilled` to the registers
- * that a thread lacks. */
-static int count_resident(const machine *device, int threads, int held, int *spilled)
+/* Returns the largest radix up to `most`. */
+static int add_stages(schedule *list, int owner, int length, int most)
 {
-    int data = held * device->value_bytes / 4, lanes = (int)round_up((uint64_t)threads, WARP);
-    int wanted = (int)round_up((uint64_t)data + 24 + (uint64_t)data / 4, 8);
-    /* Each quarter of a core has its own registers. */
-    int warps = 4 * (CORE_REGISTERS / 4 / WARP / MIN(wanted, THREAD_REGISTERS));
-    int allowed =
-        MIN(CORE_REGISTERS / (int)round_up((uint64_t)threads, 4 * WARP), THREAD_REGISTERS);
-    *spilled = MAX(data + 24 - allowed, 0);
-    return MAX(MIN(warps * WARP, CORE_THREADS) / lanes, 1);
+    radix_list found = choose_radices(length, most);
+    int largest = 1;
+    for (int i = 0; i < found.count; i++) {
+        list->stages[list->stage_count].loop = owner;
+        list->stages[list->stage_count++].radix = found.radices[i];
+        if (found.radices[i] <= most)
+            largest = MAX(largest, found.radices[i]);
+    }
+    return largest;
 }
 
-static void price(const machine *device, const loop_nest *nest, bool round_trip, double moving,
-                  double idle, schedule *plan)
+static int fill_radices(const machine *device, const loop_nest *nest, int nested, int most,
+                        schedule *list)
 {
-    int points = tile_points(nest), threads = plan->threads, held = (points - 1) / threads + 1,
-        spilled;
-    int lanes = (int)round_up((uint64_t)threads, WARP);
-    double work = nest->packed >= 0 ? PACKING_WORK : 0;
-    for (int i = 0; i < plan->stage_count; i++) {
-        int radix = plan->stages[i].radix, butterflies = points / radix;
-        int slots = (butterflies - 1) / threads + 1;
-        double busy = (double)round_up((uint64_t)butterflies, WARP) / butterflies;
-        double waiting = (double)slots * lanes / butterflies;
-        work += (butterfly_work(radix) + STAGE_WORK + (device->roomy ? 0 : PARTS_WORK)) *
-                (0.6 * busy + 0.4 * waiting);
-        /* A prime's outputs need all its inputs, to the last. */
-        held = MAX(held,
-                   slots * radix + (radix > 16 && smallest_factor(radix) == radix ? radix / 2 : 0));
-    }
-    /* Some of the mirrors are held beside them. */
-    held += nest->packed >= 0 ? held / 4 : 0;
-    /* Values that wait for a later chunk keep their registers meanwhile. */
-    if (points * device->value_bytes / 2 > device->shared_bytes) {
-        held += held / 4;
-        moving *= nest->packed >= 0 || nest->permuted ? COMPUTED_CHUNKS_FACTOR : 1.05;
-        work *= nest->permuted ? COMPUTED_CHUNKS_FACTOR : 1;
-    }
-    int groups = plan->resident_groups = count_resident(device, threads, held, &spilled);
-    if (!device->roomy)
-        groups = MAX(MIN(groups, CORE_SHARED_BYTES / (points * device->value_bytes / 2)), 1);
-
-    /* A group that loads or waits at a barrier leaves its core to the others, if there are any. */
-    double efficiency = groups == 1 ? 0.55 : groups == 2 ? 0.78 : groups == 3 ? 0.92 : 1;
-    double sparseness = 1.0 / (groups * lanes);
-    double computing = work * (round_trip ? 2 : 1) * idle * (1 + spilled / 16.0) *
-                       (1 + 64 * sparseness) / (COPY_WORK * efficiency);
-    moving *= 1 + (device->roomy ? 16 : 96) * sparseness;
-    double longer = MAX(moving, computing), shorter = MIN(moving, computing);
-    plan->cost = longer + 0.15 * shorter * shorter / longer;
-}
-
-static void choose_threads(const machine *device, const loop_nest *nest, int held, bool round_trip,
-                           double moving, double idle, schedule *plan)
-{
-    schedule trial = *plan;
-    plan->cost = INFINITY;
-    for (int i = 0; i < MAX(trial.stage_count, 1); i++) {
-        int radix = trial.stage_count ? trial.stages[i].radix : 1,
-            butterflies = tile_points(nest) / radix;
-        if (i > 0 && radix == trial.stages[i - 1].radix)
+    const native_style *style = &device->style;
+    int shortest = style->staging ? style->staging : USUAL_SHORTEST_RUN;
+    *list = (schedule){.nested_prime = nested,
+                       .shortest_runs = {shortest, shortest},
+                       .exchange = style->exchange ? (exchange_way)style->exchange
+                                   : device->roomy ? WHOLE_VALUES
+                                                   : BY_PARTS};
+    int largest = 1, waiting = nested;
+    for (int i = 0; i < nest->count; i++) {
+        if (!nest->loops[i].transformed)
             continue;
-        int slots = MAX(MAX(held / radix, 1), (butterflies - 1) / device->threads + 1);
-        trial.threads = (butterflies - 1) / slots + 1;
-        price(device, nest, round_trip, moving, idle, &trial);
-        if (trial.cost < plan->cost)
-            *plan = trial;
-    }
-}
-
-schedule choose_schedule(const machine *device, const loop_nest *nest, bool round_trip,
-                         double moving, double idle)
-{
-    static const int largest_radices[] = {8, 12, 16, 20, 25, MAX_RADIX};
-    schedule best = {.cost = INFINITY};
-    int forced = device->style.points, earlier_largest = 0;
-    for (size_t try = 0; try < (forced ? 1 : COUNT_OF(largest_radices)); try++) {
-        int most = forced ? MAX(MIN(forced, MAX_RADIX), 4) : largest_radices[try], largest = 1;
-        /* A permuted phase works out an address for each point, which takes registers too. */
-        if (!forced &&
-            (most * device->value_bytes > MOST_BUTTERFLY_BYTES || (nest->permuted && most > 16)))
-            break;
-        schedule trial = {0};
-        for (int i = 0; i < nest->count; i++) {
-            if (!nest->loops[i].transformed)
-                continue;
-            radix_list list = choose_radices(nest->loops[i].width, most);
-            for (int stage = 0; stage < list.count; stage++) {
-                trial.stages[trial.stage_count].loop = i;
-                trial.stages[trial.stage_count++].radix = list.radices[stage];
-                if (list.radices[stage] <= most)
-                    largest = MAX(largest, list.radices[stage]);
-            }
+        int length = (int)nest->loops[i].length;
+        bool has_prime = waiting && length % waiting == 0;
+        int found = add_stages(list, i, has_prime ? length / nested : length, most);
+        largest = MAX(largest, found);
+        if (has_prime) {
+            list->stages[list->stage_count].loop = i;
+            list->stages[list->stage_count++].radix = nested;
+            waiting = 0;
         }
-        if (largest == earlier_largest)
-            continue;
-        earlier_largest = largest;
-        int held = forced ? most : MAX(largest, 128 / device->value_bytes);
-        choose_threads(device, nest, held, round_trip, moving, idle, &trial);
-        if (trial.cost < best.cost)
-            best = trial;
     }
-    return best;
+    int inner = nested ? add_stages(list, INNER_LOOP, nest->loops[INNER_LOOP].width, most) : 1;
+    return MAX(largest, inner);
+}
+
+int list_radices(const machine *device, const loop_nest *nest, int nested,
+                 schedule lists[MAX_SCHEDULES])
+{
+    static const int limits[MAX_SCHEDULES] = {8, 12, 16, 20, 25, MAX_RADIX};
+    if (device->style.points) {
+        fill_radices(device, nest, nested, MAX(MIN(device->style.points, MAX_RADIX), 4), lists);
+        return 1;
+    }
+    int count = 0, earlier = 0;
+    for (int i = 0; i < MAX_SCHEDULES && limits[i] * device->value_bytes <= MOST_BUTTERFLY_BYTES;
+         i++) {
+        int largest = fill_radices(device, nest, nested, limits[i], &lists[count]);
+        count += largest != earlier;
+        earlier = largest;
+    }
+    return count;
+}
+
+/* The points that a thread holds by rule: its largest butterfly's, and enough to keep loads in
+ * flight. */
+static int points_to_hold(const machine *device, const tile *plan)
+{
+    if (device->style.points)
+        return MAX(MIN(device->style.points, MAX_RADIX), 4);
+    int held = USUAL_THREAD_BYTES / device->value_bytes;
+    for (int i = 0; i < plan->phase_count; i++)
+        if (plan->phases[i].radix <= MAX_RADIX)
+            held = MAX(held, plan->phases[i].radix);
+    return held;
+}
+
+/* Each candidate keeps every thread busy in one of the phases. */
+double choose_threads(const machine *device, pass *work, bool hasty)
+{
+    tile plan;
+    outline_tile(device, work, &plan);
+    int usual = points_to_hold(device, &plan), tried[3 * MAX_PHASES], count = 0;
+    const int holdings[] = {usual, usual / 2, 2 * usual};
+    int ways = hasty || device->style.points                            ? 1
+               : 2 * usual * device->value_bytes > MOST_BUTTERFLY_BYTES ? 2
+                                                                        : 3;
+    double least = INFINITY;
+    for (int way = 0; way < ways; way++) {
+        for (const phase *one = plan.phases; one < plan.phases + plan.phase_count; one++) {
+            int slots = MAX(MAX(holdings[way] / one->radix, 1),
+                            (one->butterflies - 1) / device->threads + 1);
+            int threads = tried[count] = (one->butterflies - 1) / slots + 1, seen = 0;
+            while (tried[seen] != threads)
+                seen++;
+            if (seen < count || (one->digit < 0 && plan.stage_count))
+                continue;
+            count++;
+            set_threads(&plan, threads);
+            double time = estimate_time(device, &plan);
+            work->stages.threads = time < least ? threads : work->stages.threads;
+            least = MIN(least, time);
+        }
+    }
+    return least;
+}
+
+/* Keeps the pass's schedule if it is quicker than the best, and else goes back to that. */
+static void try_change(const machine *device, pass *work, schedule *best, double *least)
+{
+    double time = choose_threads(device, work, false);
+    if (time < *least) {
+        *least = time;
+        *best = work->stages;
+    }
+    work->stages = *best;
+}
+
+double refine_schedule(const machine *device, pass *work, double time)
+{
+    static const int shortest_runs[] = {1, USUAL_SHORTEST_RUN / 2, 2 * USUAL_SHORTEST_RUN};
+    schedule best = work->stages;
+    for (port_index end = SOURCE; end <= TARGET && !device->style.staging; end++) {
+        for (size_t i = 0; i < COUNT_OF(shortest_runs); i++) {
+            work->stages.shortest_runs[end] = shortest_runs[i];
+            try_change(device, work, &best, &time);
+        }
+    }
+    for (exchange_way way = WHOLE_VALUES;
+         way <= BY_HALVES_OF_PARTS && !device->roomy && !device->style.exchange; way++) {
+        work->stages.exchange = way;
+        try_change(device, work, &best, &time);
+    }
+    return time;
 }

@@ -4,22 +4,17 @@
 
 #include "fft/native/pass.h"
 
-/* A tile holds fewer than 2^15 points. */
-#define MAX_STAGES 15
+#define MAX_SCHEDULES 6
 
-typedef struct schedule {
-    int stage_count;
-    struct {
-        int loop, radix;
-    } stages[MAX_STAGES]; /* Loop by loop. */
-    int threads;
-    int resident_groups; /* That a core's registers have room for. */
-    double cost;         /* The pass's time, in copies of its data. */
-} schedule;
+/* Lists the sets of radices that are worth trying, and returns their count. `nested` is the prime
+ * that INNER_LOOP stands for, or 0. */
+int list_radices(const machine *device, const loop_nest *nest, int nested,
+                 schedule lists[MAX_SCHEDULES]);
 
-/* `moving` is the time of the loads and stores alone, and `idle` how many lanes compute for each
- * that has data. */
-schedule choose_schedule(const machine *device, const loop_nest *nest, bool round_trip,
-                         double moving, double idle);
+/* Completes a pass's schedule, once it has its radices and widths, and returns its time. */
+double choose_threads(const machine *device, pass *work, bool hasty);
+
+/* Tries other ways to stage and to exchange than the usual ones, which take `time`. */
+double refine_schedule(const machine *device, pass *work, double time);
 
 #endif

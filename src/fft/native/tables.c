@@ -98,6 +98,12 @@ const char *table_entry(writer *out, int64_t table, const char *index)
                   index);
 }
 
+const char *computed_entry(writer *out, size_t offset, const char *index)
+{
+    return phrase(out, "load_fixed_%sx2(params.computed + %zuul, int64_t(%s))", out->suffix, offset,
+                  index);
+}
+
 const char *root_of_unity(writer *out, int64_t order, int64_t count, const char *power)
 {
     if (count <= DIRECT_ROOTS)

@@ -26,6 +26,9 @@ int64_t root_table(writer *out, int64_t order, int step, int rows, int64_t colum
 /* An expression for the entry of a root table. */
 const char *table_entry(writer *out, int64_t table, const char *index);
 
+/* The same for a line that the setup computes, at that offset of PLACE_COMPUTED. */
+const char *computed_entry(writer *out, size_t offset, const char *index);
+
 /* An expression for the root of that order, to a `power` that is below `count`. */
 const char *root_of_unity(writer *out, int64_t order, int64_t count, const char *power);
 

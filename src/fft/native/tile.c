@@ -1,6 +1,7 @@
 #include "fft/native/tile.h"
 
-#include <string.h>
+#include "fft/native/butterfly.h"
+#include "fft/native/cost.h"
 
 #define FULL_RUN 256
 /* With more groups than this on a core, one more or less matters little, and the compiler's own
@@ -16,7 +17,8 @@ static void add_digit(tile *plan, int owner, int size)
         if (plan->digits[i].loop == owner)
             earlier *= plan->digits[i].size;
     int later = plan->work->nest.loops[owner].width / earlier / size;
-    plan->digits[plan->digit_count++] = (digit){owner, size, {later, earlier}};
+    plan->digits[plan->digit_count++] =
+        (digit){owner, size, {later, earlier}, size <= MAX_PRIME ? butterfly_work(size) : 0};
 }
 
 static void add_stages(tile *plan, const schedule *stages, int owner, int first, int end)
@@ -29,9 +31,10 @@ static void add_stages(tile *plan, const schedule *stages, int owner, int first,
 /* The stages are the first digits. Those of the innermost loop go in the middle, so that its points
  * lie across the threads while they load and store. Packing is the exception: it treats frequency
  * zero apart, which is cheap only if that is always in the same register. */
-static void list_digits(tile *plan, const schedule *stages)
+static void list_digits(tile *plan)
 {
     const pass *work = plan->work;
+    const schedule *stages = &work->stages;
     const loop_nest *nest = &work->nest;
     int order[MAX_LOOPS], outermost = -1, count = 0;
     order_loops(nest, SOURCE, order);
@@ -46,9 +49,16 @@ static void list_digits(tile *plan, const schedule *stages)
     add_stages(plan, stages, leading, 0, 1);
     for (int i = 0; i < nest->count; i++)
         add_stages(plan, stages, order[i], order[i] == leading, MAX_STAGES);
+    plan->stage_count = plan->digit_count;
+    plan->nested = -1;
+    for (int i = 0; i < plan->stage_count; i++)
+        if (plan->digits[i].size == stages->nested_prime && plan->digits[i].weight[TIME] == 1)
+            plan->nested = i;
     for (int i = 0; i < nest->count; i++)
         if (!nest->loops[i].transformed && nest->loops[i].width > 1)
             add_digit(plan, i, nest->loops[i].width);
+    plan->first_inner = plan->digit_count;
+    add_stages(plan, stages, INNER_LOOP, 0, MAX_STAGES);
 }
 
 static uint64_t step_at(const tile *plan, int index, port_index end)
@@ -66,9 +76,8 @@ static phase arrange(const tile *plan, int in_registers, port_index end, int pen
     phase made = {.digit = in_registers,
                   .radix = in_registers < 0 ? 1 : plan->digits[in_registers].size};
     made.butterflies = plan->points / made.radix;
-    made.slots = (made.butterflies - 1) / plan->threads + 1;
     uint64_t keys[MAX_DIGITS];
-    for (int index = 0; index < plan->digit_count; index++) {
+    for (int index = 0; index < plan->first_inner; index++) {
         if (index == in_registers)
             continue;
         uint64_t key = step_at(plan, index, end);
@@ -105,24 +114,36 @@ static uint64_t run_bytes(const tile *plan, const phase *one, port_index end, ui
     return run * (uint64_t)plan->work->nest.element_bytes[end];
 }
 
-/* A phase whose threads would reach memory in shorter runs than this gets a phase beside it that
- * only moves data. The less a tile has to compute, the sooner that pays. */
-static int shortest_run(const machine *device, const tile *plan)
+/* The same from the finest step that the tile has there. */
+static uint64_t lane_run(const tile *plan, const phase *one, port_index end)
 {
-    if (device->style.staging)
-        return device->style.staging;
-    const pass *work = plan->work;
-    return work->round_trip ? 32 : plan->stage_count > 2 || work->nest.packed >= 0 ? 64 : 128;
+    uint64_t finest = UINT64_MAX;
+    for (int i = 0; i < plan->first_inner; i++)
+        finest = MIN(finest, step_at(plan, i, end) - 1);
+    return finest == UINT64_MAX ? FULL_RUN : run_bytes(plan, one, end, finest + 1);
 }
 
-static bool needs_staging(const machine *device, const tile *plan, const phase *one, port_index end)
+/* A phase whose threads would reach memory in short runs gets one beside it that only moves data.
+ */
+static bool needs_staging(const tile *plan, const phase *one, port_index end)
 {
+    uint64_t run = lane_run(plan, one, end);
+    if (run >= (uint64_t)plan->work->stages.shortest_runs[end])
+        return false;
     phase staging = arrange_at(plan, -1, end);
-    if (plan->work->rader_prime || !staging.lane_count)
-        return plan->work->rader_prime;
-    uint64_t finest = step_at(plan, staging.lanes[0], end), run = run_bytes(plan, one, end, finest);
-    return run < (uint64_t)shortest_run(device, plan) &&
-           run_bytes(plan, &staging, end, finest) >= 2 * run;
+    return lane_run(plan, &staging, end) >= 2 * run;
+}
+
+static void measure_lanes(tile *plan, const phase *one, port_index end)
+{
+    uint64_t run = MIN(lane_run(plan, one, end), FULL_RUN), gap = FULL_RUN;
+    for (int i = 0; i < one->lane_count; i++) {
+        uint64_t step =
+            step_at(plan, one->lanes[i], end) * (uint64_t)plan->work->nest.element_bytes[end];
+        gap = step > run ? MIN(gap, step) : gap;
+    }
+    plan->lane_runs[end] = (int)run;
+    plan->lane_gaps[end] = (int)gap;
 }
 
 static phase *add_phase(tile *plan, phase added)
@@ -131,28 +152,67 @@ static phase *add_phase(tile *plan, phase added)
     return &plan->phases[plan->phase_count++];
 }
 
-static void list_phases(const machine *device, tile *plan, int stage_count)
+/* The tile's other digits are the fastest, so that neighbouring threads look up the same entries
+ * and meet different banks, however Rader's algorithm scatters the points. */
+static phase arrange_inner(const tile *plan, const phase *outer, int stage)
+{
+    phase made = {.digit = stage, .radix = plan->digits[stage].size, .inner = true};
+    for (int i = 0; i < outer->lane_count; i++)
+        if (outer->lanes[i] != plan->nested)
+            made.lanes[made.lane_count++] = outer->lanes[i];
+    for (int index = plan->first_inner; index < stage; index++)
+        made.lanes[made.lane_count++] = index;
+    for (int index = plan->digit_count - 1; index > stage; index--)
+        made.lanes[made.lane_count++] = index;
+    made.butterflies = plan->points / plan->digits[plan->nested].size *
+                       plan->work->nest.loops[INNER_LOOP].width / made.radix;
+    return made;
+}
+
+static void add_inner_phases(tile *plan)
+{
+    phase outer = arrange_at(plan, -1, TARGET);
+    int centre = plan->digit_count - 1;
+    for (int step = plan->first_inner; step <= 2 * centre - plan->first_inner; step++) {
+        phase *one = add_phase(plan, arrange_inner(plan, &outer, MIN(step, 2 * centre - step)));
+        one->outward = step <= centre;
+        one->centre = step == centre;
+        one->homeward = step >= centre;
+    }
+}
+
+static void add_outward_phases(tile *plan)
 {
     const pass *work = plan->work;
     port_index far_end = work->round_trip ? FILTER : TARGET;
-    phase first = arrange_at(plan, stage_count ? 0 : -1, SOURCE);
-    /* With no stages, the first phase already only moves data. */
-    bool staged = stage_count > 0 && needs_staging(device, plan, &first, SOURCE);
+    int stage_count = plan->stage_count;
+    phase first = arrange_at(plan, stage_count && plan->nested != 0 ? 0 : -1, SOURCE);
+    bool staged = first.digit >= 0 && needs_staging(plan, &first, SOURCE);
     bool packs = work->nest.packed >= 0 && work->reversed;
     if (staged || packs)
-        add_phase(plan, staged ? arrange_at(plan, -1, SOURCE) : first)->permuted =
-            work->rader_prime;
+        add_phase(plan, staged ? arrange_at(plan, -1, SOURCE) : first);
     for (int stage = 0; stage < MAX(stage_count, 1); stage++) {
-        bool loads = stage == 0 && (!staged || stage_count > 1);
-        phase *one =
-            add_phase(plan, loads ? first : arrange(plan, stage, far_end, stage, stage_count));
-        one->outward = stage_count > 0;
-        one->mirrored = packs && stage == 0;
-        one->stays = one->mirrored && !staged;
+        if (stage == 0 || stage != plan->nested) {
+            bool loads = stage == 0 && (!staged || stage_count > 1);
+            phase *one =
+                add_phase(plan, loads ? first : arrange(plan, stage, far_end, stage, stage_count));
+            one->outward = one->digit >= 0;
+            one->mirrored = packs && stage == 0;
+            one->stays = one->mirrored && !staged;
+        }
+        if (stage == plan->nested)
+            add_inner_phases(plan);
     }
+}
+
+static void list_phases(tile *plan)
+{
+    const pass *work = plan->work;
+    int stage_count = plan->stage_count;
+    add_outward_phases(plan);
     phase *last = &plan->phases[plan->phase_count - 1];
-    last->centre = work->round_trip;
-    last->homeward = work->round_trip && stage_count > 0;
+    last->centre |= work->round_trip;
+    last->homeward |= work->round_trip && stage_count > 0;
     for (int stage = stage_count - 2; work->round_trip && stage >= 0; stage--) {
         last = add_phase(plan, stage ? arrange(plan, stage, FILTER, stage, stage_count)
                                      : arrange_at(plan, 0, TARGET));
@@ -160,40 +220,55 @@ static void list_phases(const machine *device, tile *plan, int stage_count)
     }
 
     bool unpacks = work->nest.packed >= 0 && !work->reversed;
-    if (needs_staging(device, plan, last, TARGET)) {
+    if (last->inner || needs_staging(plan, last, TARGET)) {
         last = add_phase(plan, arrange_at(plan, -1, TARGET));
-        last->permuted = work->rader_prime;
     } else if (unpacks) {
         last = add_phase(plan, *last);
         last->outward = false;
         last->stays = true;
     }
     last->mirrored |= unpacks;
+    measure_lanes(plan, plan->phases, SOURCE);
+    measure_lanes(plan, last, TARGET);
+}
+
+void outline_tile(const machine *device, const pass *work, tile *out)
+{
+    const native_style *style = &device->style;
+    out->work = work;
+    out->points = tile_points(&work->nest);
+    out->digit_count = out->phase_count = 0;
+    list_digits(out);
+    list_phases(out);
+    out->largest_table = !style->twiddles       ? SMALL_TABLE_BYTES / device->value_bytes
+                         : style->twiddles == 1 ? device->max_points
+                                                : 0;
+    out->most_points = 0;
+    for (const phase *one = out->phases; one < out->phases + out->phase_count; one++)
+        out->most_points = MAX(out->most_points, one->butterflies * one->radix);
+    out->by_parts = work->stages.exchange != WHOLE_VALUES;
+    out->by_parts |=
+        (out->most_points + out->most_points / 32) * device->value_bytes > device->shared_bytes;
+}
+
+void set_threads(tile *plan, int threads)
+{
+    plan->threads = threads;
+    for (phase *one = plan->phases; one < plan->phases + plan->phase_count; one++)
+        one->slots = (one->butterflies - 1) / threads + 1;
 }
 
 void plan_tile(const machine *device, const pass *work, tile *out)
 {
-    schedule stages = choose_schedule(device, &work->nest, work->round_trip, work->nest.traffic, 1);
-    memset(out, 0, sizeof *out);
-    out->work = work;
-    out->points = tile_points(&work->nest);
-    out->threads = stages.threads;
-    out->resident_groups = stages.resident_groups;
-    out->stage_count = stages.stage_count;
-    list_digits(out, &stages);
-    list_phases(device, out, stages.stage_count);
-
-    const native_style *style = &device->style;
-    out->largest_table = !style->twiddles       ? SMALL_TABLE_BYTES / device->value_bytes
-                         : style->twiddles == 1 ? out->points
-                                                : 0;
-    out->by_parts = style->exchange ? style->exchange == 2 : !device->roomy;
-    out->by_parts |= out->points * device->value_bytes > device->shared_bytes;
-    int element_bytes = device->value_bytes / (out->by_parts ? 2 : 1);
+    outline_tile(device, work, out);
+    set_threads(out, work->stages.threads);
+    out->shared_elements = 0;
     for (int reader = 1; reader < out->phase_count; reader++) {
-        plan_exchange(out, reader, element_bytes, device->shared_bytes / element_bytes);
+        plan_exchange(device, out, reader);
         out->shared_elements = MAX(out->shared_elements, out->phases[reader].arrival.size);
     }
-    if (style->registers ? style->registers == 2 : out->resident_groups > MOST_HINTED_GROUPS)
+    out->resident_groups = groups_in_registers(device, out);
+    int hint = device->style.registers;
+    if (hint ? hint == 2 : out->resident_groups > MOST_HINTED_GROUPS)
         out->resident_groups = 0;
 }

@@ -4,13 +4,16 @@
  * one for each batch loop. In each phase one digit runs over a thread's registers, where a
  * butterfly turns it from a digit of the time index into one of the frequency, and the others run
  * over the threads. Between phases the points change hands through shared memory. The order of the
- * digits there is free, which is how Stockham's algorithm sorts its output on the way. */
+ * digits there is free, which is how Stockham's algorithm sorts its output on the way.
+ *
+ * A large prime's digit is never in registers. In the inner phases, which stand for its butterfly,
+ * the digits of a convolution take its place. */
 #ifndef TANDEM_FFT_NATIVE_TILE_H
 #define TANDEM_FFT_NATIVE_TILE_H
 
-#include "fft/native/schedule.h"
+#include "fft/native/pass.h"
 
-#define MAX_DIGITS MAX_STAGES
+#define MAX_DIGITS (MAX_STAGES + 1)
 #define MAX_PHASES (2 * MAX_STAGES + 2)
 
 typedef enum domain {
@@ -22,6 +25,7 @@ typedef struct digit {
     int loop;
     int size;
     int weight[2]; /* In its loop's index, by domain. */
+    double work;   /* Of its butterfly, for each point. */
 } digit;
 
 /* Where each point lies in shared memory. */
@@ -41,31 +45,42 @@ typedef struct phase {
     int lane_count;
     int lanes[MAX_DIGITS]; /* The other digits, fastest first. */
     int butterflies;
-    int slots;      /* Butterflies for each thread. */
-    bool outward;   /* Runs the digit's butterfly, and then its twiddles. */
-    bool centre;    /* Multiplies by the filter. */
-    bool homeward;  /* Runs the twiddles, and then the butterfly. */
-    bool mirrored;  /* Also receives the point at the opposite frequency, for a packed loop. */
-    bool stays;     /* Keeps the points of the phase before. */
-    bool permuted;  /* Holds its points in their natural order, and not in Rader's. */
+    int slots;     /* Butterflies for each thread. */
+    bool outward;  /* Runs the digit's butterfly, and then its twiddles. */
+    bool centre;   /* Multiplies by the filter. */
+    bool homeward; /* Runs the twiddles, and then the butterfly. */
+    bool mirrored; /* Also receives the point at the opposite frequency, for a packed loop. */
+    bool stays;    /* Keeps the points of the phase before. */
+    bool inner;
     layout arrival; /* Of the exchange before it. */
 } phase;
 
 typedef struct tile {
     const pass *work;
     int points;
+    int most_points; /* Of any phase. */
     int threads;
     int resident_groups;
     bool by_parts;     /* Real and imaginary parts are exchanged in turn. */
     int largest_table; /* A stage with more twiddles than this multiplies most of them up. */
     int shared_elements;
     int stage_count; /* The first digits. */
+    int first_inner; /* The digits from this one on are the inner phases'. */
     int digit_count;
+    int nested; /* The digit that those stand for; or -1. */
+    /* At each port, the bytes that neighbouring threads reach in one piece, and from one such piece
+     * to the next. */
+    int lane_runs[2], lane_gaps[2];
     digit digits[MAX_DIGITS];
     int phase_count;
     phase phases[MAX_PHASES];
 } tile;
 
+/* Lists the digits and the phases, which is enough to estimate the time once it has threads. */
+void outline_tile(const machine *device, const pass *work, tile *out);
+void set_threads(tile *plan, int threads);
+
+/* All that, and the exchanges. */
 void plan_tile(const machine *device, const pass *work, tile *out);
 
 /* The domain of the indices at a port. */
@@ -74,7 +89,21 @@ static inline domain domain_at(const pass *work, port_index end)
     return end == FILTER || (end == TARGET && !work->round_trip) ? FREQUENCY : TIME;
 }
 
-/* Lays out the exchange before a phase, in at most `capacity` elements. */
-void plan_exchange(tile *plan, int reader, int element_bytes, int capacity);
+/* Of what an exchange takes of each point at a time. */
+static inline int exchanged_bytes(const machine *device, const tile *plan)
+{
+    return device->value_bytes / (plan->by_parts ? 2 : 1);
+}
+
+/* The fewest in which so many points can be exchanged, with room for gaps. */
+static inline int count_chunks(const machine *device, const tile *plan, int points)
+{
+    int size = (points + points / 32) * exchanged_bytes(device, plan);
+    return MAX((size - 1) / device->shared_bytes + 1,
+               plan->work->stages.exchange == BY_HALVES_OF_PARTS ? 2 : 1);
+}
+
+/* Lays out the exchange before a phase. */
+void plan_exchange(const machine *device, tile *plan, int reader);
 
 #endif

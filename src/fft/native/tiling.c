@@ -1,21 +1,20 @@
 /* How much of the batch a tile takes, and what the pass then costs. */
 #include "fft/native/pass.h"
 
+#include "fft/native/butterfly.h"
+#include "fft/native/cost.h"
+#include "fft/native/filter.h"
 #include "fft/native/schedule.h"
 
 #include <math.h>
 
-/* Runs of memory that are worth trying, with the time that moving data in them takes, and the same
- * if they start anywhere in a sector. */
-static const struct {
-    int bytes;
-    double cost, unaligned_cost;
-} runs[] = {{256, 1.0, 1.2}, {128, 1.03, 1.4}, {64, 1.13, 1.8}, {32, 1.33, 2.8},
-            {16, 3.0, 3.5},  {8, 4.5, 4.5},    {1, 8, 8}};
+/* Runs of memory that are worth trying. */
+static const int runs[] = {256, 128, 64, 32, 16, 8, 1};
 
-#define SECTOR_BYTES 32
-#define LONG_RUN_BYTES 1024
-#define FILL_BYTES (16 * 1024)
+/* So are tiles of these sizes, where the batch can fill them. */
+static const int fills[] = {16 * KIB, 4 * KIB, 8 * KIB, 32 * KIB};
+
+#define SHORT_PRIME 13
 
 int tile_points(const loop_nest *nest)
 {
@@ -82,64 +81,142 @@ static void fill_tile(loop_nest *nest, const int *order, int wanted)
     }
 }
 
-static double run_cost(const loop_nest *nest, port_index end, int64_t run)
+typedef struct search {
+    const machine *device;
+    pass *work;
+    bool hasty;
+    int orders[2][MAX_LOOPS];
+    double least;
+    schedule best;
+    int best_widths[MAX_LOOPS + 1];
+} search;
+
+static void measure_runs(search *state)
 {
-    bool aligned = true, moves = false;
-    for (int i = 0; i < nest->count && run < LONG_RUN_BYTES; i++) {
-        int64_t step = (int64_t)magnitude(nest->loops[i].stride[end]) * nest->element_bytes[end];
-        aligned = aligned && (step <= run || step % SECTOR_BYTES == 0);
-        moves |= nest->loops[i].weight[SOURCE] != nest->loops[i].weight[TARGET];
-    }
-    size_t i = 0;
-    while (runs[i].bytes > run)
-        i++;
-    /* In place, the rest of a sector that is partly written is still in the cache. */
-    return runs[i].cost + (aligned ? 0 : moves ? 1 : 0.5) * (runs[i].unaligned_cost - runs[i].cost);
+    loop_nest *nest = &state->work->nest;
+    for (port_index end = SOURCE; end <= TARGET; end++)
+        nest->run_bytes[end] = lengthen_runs(nest, end, state->orders[end], 0);
 }
 
-/* The lanes of a tile that lie past the end of a loop still compute. */
-static double idle_factor(const loop_nest *nest)
+static void set_widths(search *state, int run, int fill)
 {
-    double factor = 1;
+    loop_nest *nest = &state->work->nest;
     for (int i = 0; i < nest->count; i++) {
-        const loop *one = &nest->loops[i];
-        factor *=
-            (double)round_up((uint64_t)one->length, (uint64_t)one->width) / (double)one->length;
+        loop *one = &nest->loops[i];
+        one->width = one->transformed ? (int)one->length : 1;
     }
-    return factor;
+    for (port_index end = SOURCE; end <= TARGET; end++)
+        lengthen_runs(nest, end, state->orders[end], run);
+    fill_tile(nest, state->orders[SOURCE], fill);
 }
 
-double choose_tile(const machine *device, loop_nest *nest, bool round_trip)
+static void try_schedules(search *state, const schedule *lists, int count)
 {
-    int orders[2][MAX_LOOPS], best_widths[MAX_LOOPS] = {0};
-    order_loops(nest, SOURCE, orders[SOURCE]);
-    order_loops(nest, TARGET, orders[TARGET]);
-    int fill = device->style.fill ? device->style.fill : FILL_BYTES / device->value_bytes;
-    double best = INFINITY;
-    for (size_t try = 0, previous = 0; try < COUNT_OF(runs); try++) {
-        if (device->style.run && (runs[try].bytes > device->style.run || isfinite(best)))
+    pass *work = state->work;
+    measure_runs(state);
+    for (int i = 0; i < count && least_time(state->device, &work->nest) < state->least; i++) {
+        work->stages = lists[i];
+        double time = choose_threads(state->device, work, state->hasty);
+        if (time >= state->least)
             continue;
-        for (int i = 0; i < nest->count; i++) {
-            loop *one = &nest->loops[i];
-            one->width = one->transformed ? (int)MIN(one->length, INT32_MAX) : 1;
-        }
-        double moving = 0;
-        for (port_index end = SOURCE; end <= TARGET; end++)
-            moving += run_cost(nest, end, lengthen_runs(nest, end, orders[end], runs[try].bytes)) *
-                      nest->traffic / 2;
-        fill_tile(nest, orders[SOURCE], MIN(fill, device->max_points));
-        size_t points = (size_t)tile_points(nest);
-        if (points > (size_t)device->max_points || points == previous)
-            continue;
-        previous = points;
-        if (moving >= best)
-            break;
-        double cost = choose_schedule(device, nest, round_trip, moving, idle_factor(nest)).cost;
-        for (int i = 0; i < nest->count && cost < best; i++)
-            best_widths[i] = nest->loops[i].width;
-        best = MIN(best, cost);
+        state->least = time;
+        state->best = work->stages;
+        for (int index = 0; index < work->nest.count; index++)
+            state->best_widths[index] = work->nest.loops[index].width;
+        state->best_widths[INNER_LOOP] = work->nest.loops[INNER_LOOP].width;
     }
+}
+
+static loop inner_loop(int length)
+{
+    return (loop){.axis = -1, .length = length, .transformed = true, .width = length};
+}
+
+/* With a `nested` prime as a convolution of `inner` points, or with 0 for both. */
+static void try_tiles(search *state, int nested, int inner)
+{
+    const machine *device = state->device;
+    loop_nest *nest = &state->work->nest;
+    nest->loops[INNER_LOOP] = inner_loop(inner);
+    double growth = inner > nested ? (double)inner / nested : 1;
+    schedule lists[MAX_SCHEDULES];
+    int count = 0, tried[COUNT_OF(runs) * COUNT_OF(fills) + 1], tried_count = 0;
+    size_t fill_count = device->style.fill ? 1 : state->hasty ? 2 : COUNT_OF(fills);
+    for (size_t try = 0; try < COUNT_OF(runs) * fill_count; try++) {
+        int run = runs[try / fill_count], seen = 0;
+        if (device->style.run &&
+            (run > device->style.run || (tried_count && try % fill_count == 0)))
+            continue;
+        int fill =
+            device->style.fill ? device->style.fill : fills[try % fill_count] / device->value_bytes;
+        set_widths(state, run, (int)(MIN(fill, device->max_points) / growth));
+        int points = tried[tried_count] = tile_points(nest);
+        while (tried[seen] != points)
+            seen++;
+        if (seen < tried_count || points * growth > device->max_points)
+            continue;
+        tried_count++;
+        count = count ? count : list_radices(device, nest, nested, lists);
+        try_schedules(state, lists, count);
+    }
+}
+
+/* The largest prime of the transformed loops, or 0 if they do not fit a tile or have two that have
+ * no butterfly. */
+static int find_largest_prime(const machine *device, const loop_nest *nest)
+{
+    int64_t points = 1, largest = 1, awkward = 0;
+    for (int i = 0; i < nest->count; i++) {
+        int64_t rest = nest->loops[i].transformed ? nest->loops[i].length : 1;
+        if (rest > device->max_points / points)
+            return 0;
+        points *= rest;
+        for (int64_t prime; rest > 1; rest /= prime) {
+            prime = smallest_factor(rest);
+            largest = MAX(largest, prime);
+            awkward += prime > device->largest_prime;
+        }
+    }
+    return awkward > 1 ? 0 : (int)largest;
+}
+
+static bool suits_rader(const machine *device, int prime)
+{
+    return is_smooth(prime - 1) && device->style.prime != NESTED_BLUESTEIN;
+}
+
+bool fits_tile(const machine *device, int64_t length)
+{
+    loop_nest nest = {1, {{.length = length, .transformed = true}}};
+    int prime = find_largest_prime(device, &nest);
+    if (prime <= device->largest_prime || suits_rader(device, prime))
+        return prime > 0;
+    return length / prime * cheapest_length(2 * prime - 1) <= device->max_points;
+}
+
+double choose_tile(const machine *device, pass *work, bool hasty)
+{
+    loop_nest *nest = &work->nest;
+    search state = {device, work, hasty, .least = INFINITY};
+    int prime = find_largest_prime(device, nest);
+    order_loops(nest, SOURCE, state.orders[SOURCE]);
+    order_loops(nest, TARGET, state.orders[TARGET]);
+    if (prime && prime <= device->largest_prime)
+        try_tiles(&state, 0, 0);
+    if (prime > MAX_RADIX && !work->round_trip) {
+        bool by_rader = suits_rader(device, prime);
+        if (by_rader)
+            try_tiles(&state, prime, prime - 1);
+        /* Twice the length is never the quicker, if Rader's butterflies are short. */
+        if (!by_rader || (largest_factor(prime - 1) > SHORT_PRIME && !device->style.prime))
+            try_tiles(&state, prime, (int)cheapest_length(2 * prime - 1));
+    }
+    if (!isfinite(state.least))
+        return INFINITY;
     for (int i = 0; i < nest->count; i++)
-        nest->loops[i].width = best_widths[i];
-    return best;
+        nest->loops[i].width = state.best_widths[i];
+    nest->loops[INNER_LOOP] = inner_loop(state.best_widths[INNER_LOOP]);
+    measure_runs(&state);
+    work->stages = state.best;
+    return hasty ? state.least : refine_schedule(device, work, state.least);
 }

@@ -72,6 +72,20 @@ void write_stage_twiddles(const cursor *at)
     close_block(out);
 }
 
+/* That of the factors of the axis that the passes nearer the signal transform. */
+static void declare_frequency(const cursor *at, int axis)
+{
+    writer *out = at->out;
+    const loop_nest *nest = &at->plan->work->nest;
+    const char *frequency = NULL;
+    for (int i = 0; i < nest->count; i++)
+        if (nest->loops[i].axis == axis && nest->loops[i].frequency_weight)
+            frequency =
+                plus(out, frequency,
+                     times(out, out->index, batch_index(at, i), nest->loops[i].frequency_weight));
+    line(out, "%s frequency = %s;", out->index, or_zero(out, frequency, out->index));
+}
+
 /* The frequency is the same for neighbouring threads, or nearly, so all but one of the lookups are
  * shared. */
 void write_pass_twiddles(const cursor *at, domain in)
@@ -83,15 +97,9 @@ void write_pass_twiddles(const cursor *at, domain in)
     int64_t order = its->twiddle_order;
     if (!order || own->weight[in] * own->size < its->length)
         return;
-    const char *frequency = NULL;
-    for (int i = 0; i < nest->count; i++)
-        if (nest->loops[i].axis == its->axis && nest->loops[i].frequency_weight)
-            frequency =
-                plus(out, frequency,
-                     times(out, out->index, batch_index(at, i), nest->loops[i].frequency_weight));
     int count = fine_count(own->size);
     open_scope(out);
-    line(out, "%s frequency = %s;", out->index, or_zero(out, frequency, out->index));
+    declare_frequency(at, its->axis);
     declare_powers(at, count);
     const char *first = or_zero(out, lane_position(at, own->loop, in), "int");
     line(out, "coarse[0] = %s;",
@@ -105,5 +113,27 @@ void write_pass_twiddles(const cursor *at, domain in)
          root_of_unity(out, order, order, power));
     close_block(out);
     write_products(at, count, true);
+    close_block(out);
+}
+
+/* The register's digit is another loop's there, so a butterfly's points share one twiddle. */
+void write_nested_pass_twiddles(const cursor *at, domain in)
+{
+    writer *out = at->out;
+    const tile *plan = at->plan;
+    const phase *beside = in == TIME ? at->now + 1 : at->now - (at->now > plan->phases);
+    if (beside == plan->phases + plan->phase_count || !beside->inner)
+        return;
+    const digit *own = &plan->digits[plan->nested];
+    const loop *its = &plan->work->nest.loops[own->loop];
+    if (!its->twiddle_order || own->weight[in] * own->size < its->length)
+        return;
+    open_scope(out);
+    declare_frequency(at, its->axis);
+    const char *power = phrase(out, "frequency * %s(%s)", out->index, position(at, own->loop, in));
+    line(out, "%s twiddle = %s;", out->pair,
+         root_of_unity(out, its->twiddle_order, its->twiddle_order, power));
+    line(out, "UNROLL for (int r = 0; r < %d; r++) %s[r] = fft_mul(%s[r], twiddle);",
+         at->now->radix, at->values, at->values);
     close_block(out);
 }
