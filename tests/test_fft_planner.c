@@ -2,7 +2,8 @@
 #include "cache_folder.h"
 #include "fft_check.h"
 
-#include "fft/native/job.h"
+#include "fft/native/chain.h"
+#include "fft/native/lanes.h"
 #include "fft/tuning.h"
 
 static const fft_params single_passes[] = {
@@ -82,13 +83,65 @@ static void batch_axes_are_parted_as_one(size_t row)
     check_fft(&params, 0);
 }
 
+static const gpu_device hopper = {.info = {.kind = GPU_DEVICE_DISCRETE,
+                                           .max_group_threads = 1024,
+                                           .max_group_size = {1024},
+                                           .max_large_shared_bytes = 227 * KIB}};
+
+/* The forward passes that a large GPU would get. */
+static sequence passes_on_a_gpu(fft_params params)
+{
+    fft_problem problem;
+    OK(problem_from_params(&hopper, &params, &problem));
+    machine model = describe_machine(&hopper, false, &(native_style){0});
+    builder build = start_builder(&model);
+    sequence steps = {0};
+    OK(build_transform(&build, &problem, FFT_FORWARD, &steps));
+    builder_free(&build);
+    own(OWNED_MEMORY, steps.passes.data);
+    return steps;
+}
+
+/* Whole, each would take three passes over twice the data, or one of twice the length. */
+static void large_primes_are_nested(size_t row)
+{
+    static const struct {
+        fft_params params;
+        size_t passes;
+        int prime;
+    } cases[] = {
+        {FFT_PARAMS(ROWS(100000, 6 * 131), REAL), 1, 131},
+        {FFT_PARAMS(ROWS(5000, 98 * 197)), 2, 197},
+        {FFT_PARAMS(ROWS(500, 253 * 443), REAL), 2, 443},
+    };
+    sequence steps = passes_on_a_gpu(cases[row].params);
+    const pass *all = (const pass *)steps.passes.data;
+    size_t count = steps.passes.size / sizeof *all;
+    assert_in_range(count, 1, cases[row].passes);
+    assert_int_equal(MAX(all->stages.nested_prime, all[count - 1].stages.nested_prime),
+                     cases[row].prime);
+}
+
+/* Of the same length, a large batch takes one trip through memory. */
+static void a_small_batch_is_spread_over_the_cores(size_t row)
+{
+    assert_int_equal(passes_on_a_gpu((fft_params)FFT_PARAMS(ROWS(8192, 16384))).passes.size,
+                     sizeof(pass));
+    sequence few = passes_on_a_gpu((fft_params)FFT_PARAMS(ROWS(8, 16384)));
+    assert_true(count_groups((const pass *)few.passes.data, few.part) >= 64);
+}
+
+static void a_small_padded_batch_is_not_parted(size_t row)
+{
+    sequence steps = passes_on_a_gpu((fft_params)FFT_PARAMS(ROWS(7, 36109)));
+    assert_int_equal(steps.part, 7);
+    assert_in_range(sequence_scratch(&steps), 1, 32 * MIB);
+}
+
 /* Each has more divisors than a search could try. */
 static void highly_composite_lengths_are_cut_quickly(size_t row)
 {
     static const int64_t lengths[] = {1396755360, 1470268800, 963761198400};
-    static const gpu_device hopper = {.info = {.max_group_threads = 1024,
-                                               .max_group_size = {1024},
-                                               .max_large_shared_bytes = 227 * KIB}};
     machine model = describe_machine(&hopper, false, &(native_style){0});
     job work = empty_job(JOB_TRANSFORM);
     work.axis_mask = 1;
@@ -183,6 +236,9 @@ static void what_cannot_be_timed_is_still_planned(size_t row)
 const test_case fft_planner_tests[] = {
     TEST(batch_axes_are_parted_as_one, 0, ON_LIMITED),
     TEST(highly_composite_lengths_are_cut_quickly, 3, NO_DEVICE),
+    TEST(large_primes_are_nested, 3, NO_DEVICE),
+    TEST(a_small_batch_is_spread_over_the_cores, 0, NO_DEVICE),
+    TEST(a_small_padded_batch_is_not_parted, 0, NO_DEVICE),
     TEST(unfit_tuning_is_set_aside, 0, ON_NATIVE),
     TEST(what_cannot_be_timed_is_still_planned, 0, ON_NATIVE),
     TEST(takes_one_pass, COUNT_OF(single_passes), ON_NATIVE),

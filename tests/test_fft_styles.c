@@ -62,6 +62,28 @@ static void listed(size_t row)
     check_in_style(styled[row].params, styled[row].style, row % 2);
 }
 
+/* A GPU cuts so few transforms into small tiles, to keep its cores busy. */
+static const fft_params in_large_tiles[] = {
+    FFT_PARAMS(ROWS(3, 8192), FORWARD),
+    FFT_PARAMS(ROWS(3, 16384), INVERSE),
+    FFT_PARAMS(ROWS(3, 10000), FORWARD),
+    FFT_PARAMS(ROWS(3, 8191), FORWARD),
+    FFT_PARAMS(ROWS(3, 10007), INVERSE),
+    FFT_PARAMS(ROWS(3, 15 * 757), FORWARD),
+    FFT_PARAMS(ROWS(3, 4099), .signal = {GPU_C128}, FORWARD),
+    FFT_PARAMS(ROWS(3, 32768), REAL),
+    FFT_PARAMS(ROWS(3, 83 * 797), REAL, .in_place = true),
+    FFT_PARAMS(ROWS(3, 128, 128), FORWARD),
+    FFT_PARAMS(ROWS(3, 32, 32, 32), REAL),
+    FFT_PARAMS(ROWS(2, 1080, 1920), .in_place = true, FORWARD),
+};
+
+static void as_in_a_large_batch(size_t row)
+{
+    skip_unless(device_info.kind != GPU_DEVICE_SOFTWARE, "a GPU");
+    check_in_style(in_large_tiles[row], "cores=1", 0);
+}
+
 static void at_random(size_t row)
 {
     static const struct {
@@ -73,6 +95,7 @@ static void at_random(size_t row)
         {"exchange", {1, 2, 3}},     {"twiddles", {1, 2}},
         {"prime", {1, 2, 3}},        {"staging", {1, 1024}},
         {"registers", {1, 2}},       {"wide", {1}},
+        {"cores", {1, 1, 1000}},
     };
     seed_random(row);
     bytes style = {0};
@@ -93,6 +116,7 @@ static void unknown_settings_are_skipped(size_t row)
 
 const test_case fft_styles_tests[] = {
     TEST(listed, COUNT_OF(styled)),
+    TEST(as_in_a_large_batch, COUNT_OF(in_large_tiles)),
     TEST(at_random, 600, SLOW),
     TEST(unknown_settings_are_skipped, 0, NO_DEVICE),
     {0},

@@ -1,6 +1,6 @@
 /* A pass takes as long as the slower of two things, or longer where they are close: the memory, and
- * the cores. A core is bound in its turn by the instructions that it issues, and by how many groups
- * it holds while each waits for its own loads and barriers. */
+ * the cores. A core takes the time to issue its instructions, and what its groups wait for their
+ * loads and barriers, which is the less the more of them it holds at once. */
 #include "fft/native/cost.h"
 
 #include "fft/factors.h"
@@ -81,7 +81,10 @@ static double lane_loss(const figures *model, const tile *plan, port_index end)
 {
     double whole = (double)MIN(plan->work->nest.run_bytes[end], (int64_t)2 * LINE_BYTES);
     double pieces = SECTOR_BYTES * MAX(1.0 / plan->lane_runs[end] - 1 / whole, 0);
-    return pieces * (end == SOURCE ? model->scattered_load : model->scattered_store);
+    /* The cache takes each piece of a sector as a store of its own. */
+    double split = end == TARGET ? MAX((double)SECTOR_BYTES / plan->lane_runs[end] - 1, 0) : 0;
+    return pieces * (end == SOURCE ? model->scattered_load : model->scattered_store) +
+           split * model->split_store;
 }
 
 static double nest_time(const machine *device, const loop_nest *nest)
@@ -200,7 +203,7 @@ static double count_instructions(const machine *device, const tile *plan)
 static double count_resident(const machine *device, const tile *plan)
 {
     int resident = groups_in_registers(device, plan);
-    int points = plan->most_points + plan->most_points / 32;
+    int points = with_gaps(plan->most_points);
     int shared =
         points * exchanged_bytes(device, plan) / count_chunks(device, plan, plan->most_points);
     double fitting = floor(figures_of(device)->core_shared_kib * KIB / (double)(shared + KIB));
@@ -230,7 +233,7 @@ static double core_time(const machine *device, const tile *plan, double resident
                        count_chunks(device, plan, plan->most_points) +
                    model->warp_time * count * spilling + model->unshared_issue * issuing +
                    tile_kib * (model->tile_time + model->lossy_tile_time * losses);
-    return soft_max(turns * issuing, MAX(turns / resident, 1) * alone, model->core_sharpness);
+    return turns * (issuing + model->dispatch_time) + MAX(turns / resident, 1) * alone;
 }
 
 double estimate_time(const machine *device, const tile *plan)

@@ -1,5 +1,5 @@
 /* The figures of the planner's model. They are only ever used to compare, and were fitted by least
- * squares to the times of some 14,000 passes on an H100, from plans with their choices perturbed.
+ * squares to the times of some 15,000 passes on an H100, from plans with their choices perturbed.
  */
 #ifndef TANDEM_FFT_NATIVE_FIGURES_H
 #define TANDEM_FFT_NATIVE_FIGURES_H
@@ -14,7 +14,7 @@ typedef struct figures {
     double short_load, short_store, far_run;
     double straddled_load, straddled_store, straddled_sort; /* If it starts anywhere. */
     double scattered_load, scattered_store; /* If it is a warp's, within a tile's. */
-    double part_of_sector;                  /* For each time that it is shorter. */
+    double split_store, part_of_sector; /* For each time that a warp's or a tile's is shorter. */
 
     /* Instructions for each point. */
     double twiddle_work, pass_twiddle_work, packing_work, unpacking_work;
@@ -27,17 +27,18 @@ typedef struct figures {
     double spill_factor; /* For each register that a thread lacks. */
     double core_shared_kib;
 
-    double issue_time; /* Of a warp's instruction. */
-    double long_code;  /* What each instruction adds to that, by crowding their cache. */
+    double dispatch_time; /* Of a group. */
+    double issue_time;    /* Of a warp's instruction. */
+    double long_code;     /* What each instruction adds to that, by crowding their cache. */
     /* A group that is alone on its core takes these for each instruction of a warp, for each
      * barrier and for each KiB, the last with more for short runs; and this share of its time to
      * issue. */
     double warp_time, barrier_time, tile_time, lossy_tile_time, unshared_issue;
-    /* Of soft_max(): between memory and cores, the same for one group a core, and within a core. */
-    double sharpness, lone_sharpness, core_sharpness;
+    double sharpness, lone_sharpness; /* Of soft_max(); the second for one group a core. */
 } figures;
 
-/* From CUDA, for a device that is roomy, and from Vulkan for any other. */
+/* From CUDA, for a device that is roomy, and from Vulkan for any other. The chunks' are Vulkan's in
+ * both, as the H100 needs none under CUDA. */
 extern const figures roomy_figures, tight_figures;
 
 #endif

@@ -16,6 +16,12 @@
 #define LEAST_LANES 32
 #define SMALLEST_TILE 256
 
+/* Vulkan does not tell. The guess matters only to problems of a few MiB. */
+static int guess_cores(const gpu_device_info *info)
+{
+    return info->kind == GPU_DEVICE_SOFTWARE ? 1 : info->kind == GPU_DEVICE_INTEGRATED ? 16 : 132;
+}
+
 machine describe_machine(const gpu_device *device, bool f64, const native_style *style)
 {
     const gpu_device_info *info = &device->info;
@@ -23,9 +29,7 @@ machine describe_machine(const gpu_device *device, bool f64, const native_style 
         .style = *style,
         .f64 = f64,
         .value_bytes = f64 ? 16 : 8,
-        .cores = info->kind == GPU_DEVICE_SOFTWARE     ? 1
-                 : info->kind == GPU_DEVICE_INTEGRATED ? 16
-                                                       : 132,
+        .cores = style->cores ? style->cores : guess_cores(info),
         .lanes = (int)MAX(info->subgroup_size, LEAST_LANES),
         .threads = (int)MIN(MIN(info->max_group_threads, info->max_group_size[0]), MAX_THREADS),
         .shared_bytes = (int)info->max_large_shared_bytes,
@@ -54,7 +58,7 @@ static const struct {
     size_t offset;
 } settings[] = {SETTING(points),    SETTING(tile),     SETTING(fill),  SETTING(run),
                 SETTING(exchange),  SETTING(twiddles), SETTING(prime), SETTING(staging),
-                SETTING(registers), SETTING(wide)};
+                SETTING(registers), SETTING(cores),    SETTING(wide)};
 
 void style_print(const native_style *style, bytes *text)
 {

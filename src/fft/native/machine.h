@@ -32,6 +32,7 @@ typedef struct native_style {
     int prime;     /* A prime_way. */
     int staging;   /* Runs of memory shorter than so many bytes go through shared memory. */
     int registers; /* 1 to tell the compiler how many groups should fit a core, 2 to leave it be. */
+    int cores;     /* That the groups should keep busy. With fewer, a batch counts as larger. */
     int wide;      /* 1 for 64-bit indices whatever the lengths. */
 } native_style;
 
@@ -39,8 +40,8 @@ typedef struct machine {
     native_style style;
     bool f64;
     int value_bytes; /* Of a complex value. */
-    int cores;       /* A guess, from the kind of device. */
-    int lanes;       /* Of a warp. */
+    int cores;
+    int lanes; /* Of a warp. */
     int threads;
     int shared_bytes;
     /* Shared memory is so plentiful that its use never limits how many groups run. */

@@ -247,8 +247,19 @@ void outline_tile(const machine *device, const pass *work, tile *out)
     for (const phase *one = out->phases; one < out->phases + out->phase_count; one++)
         out->most_points = MAX(out->most_points, one->butterflies * one->radix);
     out->by_parts = work->stages.exchange != WHOLE_VALUES;
-    out->by_parts |=
-        (out->most_points + out->most_points / 32) * device->value_bytes > device->shared_bytes;
+    out->by_parts |= with_gaps(out->most_points) * device->value_bytes > device->shared_bytes;
+}
+
+int exchanged_bytes(const machine *device, const tile *plan)
+{
+    return device->value_bytes / (plan->by_parts ? 2 : 1);
+}
+
+int count_chunks(const machine *device, const tile *plan, int points)
+{
+    int size = with_gaps(points) * exchanged_bytes(device, plan);
+    return MAX((size - 1) / device->shared_bytes + 1,
+               plan->work->stages.exchange == BY_HALVES_OF_PARTS ? 2 : 1);
 }
 
 void set_threads(tile *plan, int threads)

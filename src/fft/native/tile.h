@@ -89,19 +89,17 @@ static inline domain domain_at(const pass *work, port_index end)
     return end == FILTER || (end == TARGET && !work->round_trip) ? FREQUENCY : TIME;
 }
 
-/* Of what an exchange takes of each point at a time. */
-static inline int exchanged_bytes(const machine *device, const tile *plan)
+/* About what so many points take of shared memory, with the gaps that keep the banks apart. */
+static inline int with_gaps(int points)
 {
-    return device->value_bytes / (plan->by_parts ? 2 : 1);
+    return points + points / 32;
 }
 
-/* The fewest in which so many points can be exchanged, with room for gaps. */
-static inline int count_chunks(const machine *device, const tile *plan, int points)
-{
-    int size = (points + points / 32) * exchanged_bytes(device, plan);
-    return MAX((size - 1) / device->shared_bytes + 1,
-               plan->work->stages.exchange == BY_HALVES_OF_PARTS ? 2 : 1);
-}
+/* Of what an exchange takes of each point at a time. */
+int exchanged_bytes(const machine *device, const tile *plan);
+
+/* The fewest in which so many points can be exchanged. */
+int count_chunks(const machine *device, const tile *plan, int points);
 
 /* Lays out the exchange before a phase. */
 void plan_exchange(const machine *device, tile *plan, int reader);
