@@ -29,7 +29,7 @@ static bool has_small_factors(int64_t length)
 /* The axes share out the logarithm of the points. Rounding down keeps the problem in its size. */
 static void draw_lengths(uint64_t *position, double points, bool smooth, test_signal *signal)
 {
-    double shares[COUNT_OF(signal->lengths)], total = 0;
+    double shares[COUNT_OF(signal->lengths)] = {0}, total = 0;
     for (int axis = 0; axis < signal->rank; axis++)
         total += shares[axis] = draw_on_log_scale(position, 1, 4);
     double spare = points / pow(LEAST_LENGTH, signal->rank);
@@ -44,7 +44,9 @@ static void draw_lengths(uint64_t *position, double points, bool smooth, test_si
 test_signal random_signal(uint32_t seed, uint32_t index)
 {
     uint64_t position = (uint64_t)seed << 32 | (uint64_t)index << 8;
-    test_signal signal = {.rank = 1 + (int)(3 * draw(&position))};
+    test_signal signal = {.rank = 1};
+    double ranks = draw(&position);
+    signal.rank += (ranks >= 1.0 / 3) + (ranks >= 2.0 / 3);
     signal.real = draw(&position) < 0.5;
     signal.f64 = draw(&position) < 0.2;
     /* Codes that can choose their lengths take smooth ones, which any length seldom is. */

@@ -97,7 +97,7 @@ static bool follows(const loop *outer, const loop *inner)
 static void merge_loops(const listing *list, int outer_axis)
 {
     loop_nest *nest = list->nest;
-    for (int pair = 0; pair < nest->count * nest->count; pair++) {
+    for (int pair = 0; nest->count > 1 && pair < nest->count * nest->count; pair++) {
         int outer = pair / nest->count;
         loop *one = &nest->loops[outer], *inner = &nest->loops[pair % nest->count];
         if (one == inner || !follows(one, inner) || !is_plain(list, one, outer_axis) ||

@@ -144,8 +144,10 @@ static void try_tiles(search *state, int nested, int inner)
     size_t fill_count = device->style.fill ? 1 : state->hasty ? 2 : COUNT_OF(fills);
     for (size_t try = 0; try < COUNT_OF(runs) * fill_count; try++) {
         int run = runs[try / fill_count], seen = 0;
-        if (device->style.run &&
-            (run > device->style.run || (tried_count && try % fill_count == 0)))
+        /* A style's run gives way only to the longest that fits. */
+        if (device->style.run && tried_count && try % fill_count == 0)
+            break;
+        if (device->style.run && run > device->style.run)
             continue;
         int fill =
             device->style.fill ? device->style.fill : fills[try % fill_count] / device->value_bytes;
@@ -189,8 +191,10 @@ bool fits_tile(const machine *device, int64_t length)
 {
     loop_nest nest = {1, {{.length = length, .transformed = true}}};
     int prime = find_largest_prime(device, &nest);
+    if (!prime)
+        return false;
     if (prime <= device->largest_prime || suits_rader(device, prime))
-        return prime > 0;
+        return true;
     return length / prime * cheapest_length(2 * prime - 1) <= device->max_points;
 }
 
