@@ -83,7 +83,8 @@ static void batch_axes_are_parted_as_one(size_t row)
     check_fft(&params, 0);
 }
 
-static const gpu_device hopper = {.info = {.kind = GPU_DEVICE_DISCRETE,
+static const gpu_device hopper = {.cores = 132,
+                                  .info = {.kind = GPU_DEVICE_DISCRETE,
                                            .max_group_threads = 1024,
                                            .max_group_size = {1024},
                                            .max_large_shared_bytes = 227 * KIB}};

@@ -18,10 +18,10 @@
 
 /* The settings are tried one after another, each on top of the best so far. */
 static const char *const changes[] = {
-    "cores=32",    "prime=1",    "prime=2",     "prime=3",    "tile=2048",  "tile=4096",
-    "tile=8192",   "run=64",     "run=128",     "points=8",   "points=16",  "points=32",
-    "exchange=1",  "exchange=2", "exchange=3",  "twiddles=1", "twiddles=2", "registers=1",
-    "registers=2", "staging=32", "staging=128", "fill=1024",  "fill=4096",
+    "prime=1",    "prime=2",     "prime=3",    "tile=2048",  "tile=4096",   "tile=8192",
+    "run=64",     "run=128",     "points=8",   "points=16",  "points=32",   "exchange=1",
+    "exchange=2", "exchange=3",  "twiddles=1", "twiddles=2", "registers=1", "registers=2",
+    "staging=32", "staging=128", "fill=1024",  "fill=4096",
 };
 
 static void print_view(bytes *text, const char *name, const gpu_tensor *view)

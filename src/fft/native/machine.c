@@ -16,12 +16,6 @@
 #define LEAST_LANES 32
 #define SMALLEST_TILE 256
 
-/* Vulkan does not tell. The guess matters only to problems of a few MiB. */
-static int guess_cores(const gpu_device_info *info)
-{
-    return info->kind == GPU_DEVICE_SOFTWARE ? 1 : info->kind == GPU_DEVICE_INTEGRATED ? 16 : 132;
-}
-
 machine describe_machine(const gpu_device *device, bool f64, const native_style *style)
 {
     const gpu_device_info *info = &device->info;
@@ -29,7 +23,7 @@ machine describe_machine(const gpu_device *device, bool f64, const native_style 
         .style = *style,
         .f64 = f64,
         .value_bytes = f64 ? 16 : 8,
-        .cores = style->cores ? style->cores : guess_cores(info),
+        .cores = style->cores ? style->cores : (int)device->cores,
         .lanes = (int)MAX(info->subgroup_size, LEAST_LANES),
         .threads = (int)MIN(MIN(info->max_group_threads, info->max_group_size[0]), MAX_THREADS),
         .shared_bytes = (int)info->max_large_shared_bytes,
@@ -42,6 +36,7 @@ machine describe_machine(const gpu_device *device, bool f64, const native_style 
     if (info->kind == GPU_DEVICE_SOFTWARE && !style->points) {
         made.style.points = FEW_POINTS;
         made.largest_prime = MAX_RADIX;
+        made.cores = style->cores ? style->cores : 1;
         made.max_points = MIN(made.max_points, made.threads * 2 * FEW_POINTS);
     }
     if (style->tile)
