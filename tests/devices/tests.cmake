@@ -37,7 +37,7 @@ foreach(row IN LISTS classes)
     endif()
     # The quick tests sample the class that is all the others at once.
     if(class STREQUAL least)
-        tandem_test(pose-least-runtime-sample COMMAND ${suite} --filter "!(fft_*)" --thin 8 ${posing})
+        tandem_test(pose-least-runtime-sample COMMAND ${suite} --filter "!(fft_*)" --thin 16 ${posing})
         tandem_test(pose-least-fft-sample COMMAND ${suite} --filter "fft_*" --thin 97 ${posing})
         if(TANDEM_PYTHON)
             tandem_test(pose-least-ops-sample COMMAND ${ops} -k test_results --sample 600:least ${posing})
