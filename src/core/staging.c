@@ -64,6 +64,36 @@ void staging_used_by(gpu_stream *stream, uint64_t batch)
         stream->staging.last_batch[stream->staging.current] = batch;
 }
 
+typedef struct staged_piece {
+    gpu_location room;
+    size_t size;
+    uint64_t batch;
+} staged_piece;
+
+static gpu_status collect(gpu_stream *stream, const staged_read *read, const staged_piece *piece)
+{
+    if (piece->size) {
+        GPU_TRY(stream_wait_batch(stream, piece->batch));
+        read->take(read->context, staging_host(piece->room), piece->size);
+    }
+    return GPU_OK;
+}
+
+gpu_status staging_read(gpu_stream *stream, const staged_read *read)
+{
+    staged_piece previous = {0};
+    for (size_t done = 0; done < read->size; done += read->piece_bytes) {
+        staged_piece next = {.size = MIN(read->size - done, read->piece_bytes)};
+        GPU_TRY(staging_take(stream, next.size, &next.room));
+        GPU_TRY(read->make(read->context, done, next.size, next.room, &next.batch));
+        staging_used_by(stream, next.batch);
+        GPU_TRY(collect(stream, read, &previous));
+        previous = next;
+    }
+    GPU_TRY(stream_finish(stream));
+    return collect(stream, read, &previous);
+}
+
 void staging_release(staging_pool *pool)
 {
     for (size_t i = 0; i < STAGING_BLOCKS; i++)

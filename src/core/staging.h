@@ -14,6 +14,19 @@ gpu_status staging_take(gpu_stream *stream, size_t size, gpu_location *room);
 /* Names the batch, or a later one, in which the room taken last is copied. */
 void staging_used_by(gpu_stream *stream, uint64_t batch);
 
+/* Bytes that the device makes and the host takes, a piece at a time. */
+typedef struct staged_read {
+    size_t size, piece_bytes;
+    /* Queues the work that writes the piece at `offset` to `room`, and names its batch. */
+    gpu_status (*make)(void *context, size_t offset, size_t size, gpu_location room,
+                       uint64_t *batch);
+    void (*take)(void *context, const void *piece, size_t size);
+    void *context;
+} staged_read;
+
+/* The device makes each piece while the host takes the one before. It finishes the stream. */
+gpu_status staging_read(gpu_stream *stream, const staged_read *read);
+
 void staging_release(staging_pool *pool);
 
 static inline char *staging_host(gpu_location room)

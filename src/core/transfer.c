@@ -61,38 +61,32 @@ gpu_status gpu_buffer_write(gpu_stream *stream, gpu_buffer *buffer, size_t offse
     RETURN_LOCKED(stream, upload(stream, target, source, size));
 }
 
-typedef struct download_part {
-    gpu_location room;
-    uint64_t batch;
-    char *target;
-    size_t size;
-} download_part;
+typedef struct downloading {
+    gpu_stream *stream;
+    gpu_location source;
+    char *target; /* Of the next piece. */
+} downloading;
 
-static gpu_status collect(gpu_stream *stream, const download_part *part)
+static gpu_status fetch_piece(void *context, size_t offset, size_t size, gpu_location room,
+                              uint64_t *batch)
 {
-    if (part->size) {
-        GPU_TRY(stream_wait_batch(stream, part->batch));
-        memcpy(part->target, staging_host(part->room), part->size);
-    }
-    return GPU_OK;
+    const downloading *job = context;
+    return queue_copy(job->stream, room, location_plus(job->source, offset), size, batch);
+}
+
+static void keep_piece(void *context, const void *piece, size_t size)
+{
+    downloading *job = context;
+    memcpy(job->target, piece, size);
+    job->target += size;
 }
 
 static gpu_status download(gpu_stream *stream, char *target, gpu_location source, size_t size)
 {
     GPU_TRY(stream_require_live(stream, "a read"));
-    /* The device fills one block while the host empties the one before. */
-    download_part previous = {0};
-    for (size_t done = 0; done < size; done += STAGING_BLOCK_BYTES) {
-        download_part part = {.target = target + done,
-                              .size = MIN(size - done, STAGING_BLOCK_BYTES)};
-        GPU_TRY(staging_take(stream, part.size, &part.room));
-        GPU_TRY(queue_copy(stream, part.room, location_plus(source, done), part.size, &part.batch));
-        staging_used_by(stream, part.batch);
-        GPU_TRY(collect(stream, &previous));
-        previous = part;
-    }
-    GPU_TRY(stream_finish(stream));
-    GPU_TRY(collect(stream, &previous));
+    downloading job = {stream, source, target};
+    GPU_TRY(staging_read(stream,
+                         &(staged_read){size, STAGING_BLOCK_BYTES, fetch_piece, keep_piece, &job}));
     return faults_report(stream);
 }
 

@@ -50,43 +50,40 @@ gpu_status gpu_digest_leaves(gpu_stream *stream, gpu_location leaves, gpu_locati
     return OP_RUN(&call, launch_leaves(&call, leaves, data, size));
 }
 
-typedef struct piece {
-    gpu_location leaves;
-    size_t size; /* Of those. */
-    uint64_t batch;
-} piece;
+typedef struct digesting {
+    op_call *call;
+    gpu_location data;
+    size_t size;
+    sha256 root;
+} digesting;
 
-static gpu_status collect(gpu_stream *stream, const piece *hashed, sha256 *root)
+static gpu_status make_leaves(void *context, size_t offset, size_t size, gpu_location room,
+                              uint64_t *batch)
 {
-    if (hashed->size) {
-        GPU_TRY(stream_wait_batch(stream, hashed->batch));
-        sha256_add(root, staging_host(hashed->leaves), hashed->size);
-    }
+    const digesting *job = context;
+    const size_t shrinkage = GPU_LEAF_BYTES / GPU_DIGEST_BYTES, done = offset * shrinkage;
+    GPU_TRY(launch_leaves(job->call, room, location_plus(job->data, done),
+                          MIN(job->size - done, size * shrinkage)));
+    GPU_TRY(stream_submit(job->call->stream));
+    *batch = job->call->stream->open_batch - 1;
     return GPU_OK;
+}
+
+static void add_to_root(void *context, const void *leaves, size_t size)
+{
+    sha256_add(&((digesting *)context)->root, leaves, size);
 }
 
 static gpu_status digest_in_pieces(op_call *call, uint8_t *digest, gpu_location data, size_t size)
 {
-    gpu_stream *stream = call->stream;
-    GPU_TRY(stream_require_live(stream, "a digest"));
-    sha256 root;
-    root_start(&root, sha256_fastest(), size);
-    piece previous = {0};
-    for (size_t done = 0; done < size; done += PIECE_BYTES) {
-        size_t taken = MIN(size - done, PIECE_BYTES);
-        piece next = {.size = leaves_size(taken)};
-        GPU_TRY(staging_take(stream, next.size, &next.leaves));
-        GPU_TRY(launch_leaves(call, next.leaves, location_plus(data, done), taken));
-        GPU_TRY(stream_submit(stream));
-        next.batch = stream->open_batch - 1;
-        staging_used_by(stream, next.batch);
-        GPU_TRY(collect(stream, &previous, &root));
-        previous = next;
-    }
-    GPU_TRY(stream_finish(stream));
-    GPU_TRY(collect(stream, &previous, &root));
-    sha256_finish(&root, digest);
-    return faults_report(stream);
+    GPU_TRY(stream_require_live(call->stream, "a digest"));
+    digesting job = {call, data, size};
+    root_start(&job.root, sha256_fastest(), size);
+    const staged_read leaves = {leaves_size(size), leaves_size(PIECE_BYTES), make_leaves,
+                                add_to_root, &job};
+    GPU_TRY(staging_read(call->stream, &leaves));
+    sha256_finish(&job.root, digest);
+    return faults_report(call->stream);
 }
 
 gpu_status gpu_digest(gpu_stream *stream, uint8_t digest[GPU_DIGEST_BYTES], gpu_location data,
