@@ -1,5 +1,6 @@
 /* The limits of docs/limits.md, and what the fuzzer has found. Whatever the size that a call names,
  * its answer takes little time and memory. */
+#include "fft/factors.h"
 #include "fft/tuning_file.h"
 #include "kernel/cache.h"
 #include "ops/engine/call.h"
@@ -535,6 +536,21 @@ static void the_longest_prime_has_small_tables(size_t row)
     OK(within_bounds(fft_length_of_few_values, TWO_TO(38) - 45));
 }
 
+static gpu_status vendors_fft_length(int64_t n)
+{
+    return plan((fft_params){.rank = 1, .shape = {n}, .engine = "vendor"});
+}
+
+/* The data fits, and Bluestein's twice as much does not. */
+static void vkfft_refuses_a_long_prime_before_its_tables(size_t row)
+{
+    skip_unless(TANDEM_VKFFT && backend_is("vulkan"), "VkFFT");
+    int64_t prime = (int64_t)MIN(device_info.max_buffer_bytes, 4 * GIB) / 16 + 1;
+    while (smallest_factor(prime) < prime)
+        prime++;
+    REFUSED(within_bounds(vendors_fft_length, prime), GPU_ERR_UNSUPPORTED, "workspace or more");
+}
+
 static void a_huge_cache_entry_is_a_miss(size_t row)
 {
     OK(within_bounds(load_grown_entry, 0));
@@ -572,6 +588,7 @@ const test_case limits_tests[] = {
     TEST(refuse_on_null_devices, 2 * COUNT_OF(loose_limits), NO_DEVICE),
     TEST(refuse_on_a_device, COUNT_OF(loose_limits)),
     TEST(the_longest_prime_has_small_tables, 0, NO_DEVICE),
+    TEST(vkfft_refuses_a_long_prime_before_its_tables, 0),
     TEST(a_huge_cache_entry_is_a_miss, 0, NO_DEVICE),
     TEST(a_struct_size_within_a_field_is_refused, 0, NO_DEVICE),
     TEST(a_hopeless_rehearsal_ends_at_once, 0, NO_DEVICE),

@@ -1,10 +1,14 @@
 /* The vkfft engine: loads a program, from the cache if it is there, and runs its passes. */
 #include "vulkan/vkfft/program.h"
 
+#include "fft/factors.h"
 #include "kernel/cache.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+/* VkFFT takes a length with a larger prime factor by Bluestein's algorithm. */
+#define LARGEST_RADER_PRIME 16384
 
 typedef struct vkfft_plan {
     dense_plan base;
@@ -86,12 +90,35 @@ static void describe(const gpu_device_info *info, const dense_problem *problem, 
         bytes_print(key, " x %" PRId64, problem->lengths[axis]);
 }
 
+/* VkFFT would spend minutes and gigabytes on its tables before it named the workspace. */
+static gpu_status check_padding(const gpu_device *device, const dense_problem *problem)
+{
+    uint64_t most = MIN(device->info.max_buffer_bytes, UINT32_MAX);
+    for (int axis = 0; axis < problem->rank; axis++) {
+        int64_t length = problem->lengths[axis], rest = length;
+        bool is_halved = problem->real && axis + 1 == problem->rank && length % 2 == 0;
+        uint64_t padded =
+            (uint64_t)((is_halved ? length : 2 * length) - 1) * (problem->f64 ? 16 : 8);
+        if (padded <= most)
+            continue;
+        while (smallest_factor(rest) < rest)
+            rest /= smallest_factor(rest);
+        if (rest > LARGEST_RADER_PRIME)
+            return gpu_fail(GPU_ERR_UNSUPPORTED,
+                            "vkfft: the length %" PRId64 " needs %" PRIu64
+                            " bytes of workspace or more, and it can have %" PRIu64,
+                            length, padded, most);
+    }
+    return GPU_OK;
+}
+
 static gpu_status make_plan(gpu_device *device, const dense_problem *problem, dense_plan **out)
 {
     uint64_t size = (uint64_t)problem->batch * dense_bytes(problem, true);
     if (size > UINT32_MAX)
         return gpu_fail(GPU_ERR_UNSUPPORTED,
                         "vkfft: a transform of %" PRIu64 " bytes is past its limit of 4 GiB", size);
+    GPU_TRY(check_padding(device, problem));
     vkfft_plan *plan = object_create(device, sizeof *plan, destroy_plan);
     if (!plan)
         return fail_host_memory();
