@@ -91,6 +91,17 @@ static void draw_shape(gpu_tensor *view)
         view->shape[axis] = draw_length();
 }
 
+/* Rows of whole GGUF blocks, or of their values, for the format that the first integer names. */
+static void fit_blocks(const attempt *call, gpu_tensor *view)
+{
+    gpu_gguf_format format = (gpu_gguf_format)call->in.integers[0];
+    if (view->rank < 1 || view->rank > GPU_MAX_RANK)
+        return;
+    view->dtype = draw_bool() ? GPU_U8 : view->dtype;
+    size_t block = (view->dtype == GPU_U8 ? gpu_gguf_block_bytes : gpu_gguf_block_values)(format);
+    view->shape[view->rank - 1] = (int64_t)((uint64_t)call->in.integers[1] * block);
+}
+
 static void lay_out(gpu_device *device, gpu_tensor *view)
 {
     draw_strides(view->rank, view->shape, view->strides);
@@ -118,6 +129,8 @@ static void draw_tensors(gpu_device *device, attempt *call)
             view->shape[draw_below(5)] = draw_length();
         else if (change == 12 && view->rank > 0)
             view->rank--;
+        if (change < 8 && strstr(call->op->name, "gguf"))
+            fit_blocks(call, view);
         lay_out(device, view);
         if (change == 13 && i)
             *view = call->views[draw_below((unsigned)i)];
@@ -215,8 +228,10 @@ void fuzz_ops(void)
     attempt call = {&listed_ops[draw_below(listed_op_count)]};
     trace("%s", call.op->name);
     gpu_device *device = draw_device();
-    draw_tensors(device, &call);
     draw_numbers(&call.in);
+    if (strstr(call.op->name, "gguf") && !rarely())
+        call.in.integers[0] = GPU_GGUF_Q4_0 + draw_below(GPU_GGUF_Q8_K);
+    draw_tensors(device, &call);
     call.in.options = draw_options(call.op->options);
     gpu_stream *dry = new_stream(device, true);
     for (int i = 0; i < MOST_MENDS; i++)
