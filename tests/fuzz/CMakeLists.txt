@@ -18,8 +18,9 @@ add_custom_command(OUTPUT listed_ops.c DEPENDS list_ops.py ${headers}
                            ${CMAKE_C_COMPILER} ${root}/include/tandem/tandem.h)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(tandem-fuzz ${sources} listed_ops.c ../null_device.c ${root}/tools/npy_read.c
-                           ${root}/tools/npy_write.c ${root}/backends/vulkan/spirv.c)
+add_executable(tandem-fuzz ${sources} listed_ops.c ../null_device.c ../random.c
+                           ${root}/tools/npy_read.c ${root}/tools/npy_write.c
+                           ${root}/backends/vulkan/spirv.c)
 target_include_directories(tandem-fuzz PRIVATE . ${root}/tools)
 target_compile_definitions(tandem-fuzz PRIVATE _GNU_SOURCE)
 target_link_libraries(tandem-fuzz PRIVATE tandem_objects)

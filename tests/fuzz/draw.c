@@ -130,7 +130,7 @@ void draw_edits(bytes *file)
     for (unsigned left = draw_below(4) == 3 ? 1 + draw_below(4) : 0; left && file->size; left--) {
         size_t at = draw_bytes(2) % file->size, size = 1u << draw_below(4);
         size = MIN(size, file->size - at);
-        switch (draw_below(5)) {
+        switch (draw_below(6)) {
         case 0:
             file->data[at] = (char)(file->data[at] ^ 1 << draw_below(8));
             break;
@@ -145,6 +145,9 @@ void draw_edits(bytes *file)
         case 3:
             file->size -= size;
             memmove(file->data + at, file->data + at + size, file->size - at);
+            break;
+        case 4:
+            bytes_add(file, &(uint64_t){draw_bytes((int)size)}, size);
             break;
         default:
             file->size = at;

@@ -43,7 +43,7 @@ void draw_strides(int rank, const int64_t *shape, int64_t strides[GPU_MAX_RANK])
 
 /* Adds a run of these words, which end in NULL, and of any bytes. */
 void draw_words(bytes *text, const char *const *words);
-/* Overwrites, inserts, removes and cuts, or leaves it as it is. */
+/* Overwrites, inserts, removes, appends and cuts, or leaves it as it is. */
 void draw_edits(bytes *file);
 
 /* A copy of a sized struct, rarely with another struct_size, in just so many bytes. */

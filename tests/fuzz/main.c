@@ -1,6 +1,8 @@
 /* libFuzzer's entry points. One program has every target, and --target=NAME picks one. */
 #include "fuzz.h"
 
+#include "../random.h"
+
 #include <stdarg.h>
 
 typedef struct kept_handle {
@@ -122,6 +124,19 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
           "$FUZZ_FOLDER must name a folder for scratch files; scripts/fuzz sees to that");
     tracing = getenv("FUZZ_TRACE") != NULL;
     return 0;
+}
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
+
+/* libFuzzer grows its inputs from nothing, so a short run would draw little but zeros. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed)
+{
+    if (seed % 4)
+        return LLVMFuzzerMutate(data, size, capacity);
+    seed_random(seed);
+    size = 1 + random_below(capacity / 2);
+    fill_random(data, size);
+    return size;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

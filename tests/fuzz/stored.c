@@ -170,6 +170,7 @@ void fuzz_case(void)
     draw_edits(file);
     if (!rarely())
         reseal(file);
+    draw_edits(file);
     write_file(path, file);
     gpu_case *stored;
     gpu_evidence *evidence;
