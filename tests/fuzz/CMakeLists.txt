@@ -4,8 +4,9 @@ project(tandem-fuzz LANGUAGES C CXX)
 cmake_path(SET root NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 
 set(sanitizers address,undefined,float-cast-overflow)
+# The stack's depth varies with where it starts, and would steer each run differently.
 add_compile_options(-gline-tables-only -fsanitize=fuzzer-no-link,${sanitizers}
-                    -fno-sanitize-recover=all)
+                    -fno-sanitize-recover=all -fno-sanitize-coverage=stack-depth)
 foreach(part IN ITEMS VULKAN CUDA MPI STATIC)
     set(TANDEM_${part} OFF CACHE BOOL "")
 endforeach()
