@@ -573,6 +573,15 @@ static void a_hopeless_rehearsal_ends_at_once(size_t row)
     REFUSED(within_bounds(quantized_linear_depth, TWO_TO(39)), GPU_ERR_UNSUPPORTED, "scratch");
 }
 
+/* It is one launch, of 2^32 groups. */
+static void an_op_with_no_rehearsal_bounds_its_groups(size_t row)
+{
+    switch_to_device(open_null_device(NULL_WEAK));
+    const gpu_tensor out = {NULL, 0, GPU_BF16, 3, {INT32_MAX, 16, 30}, {1, TWO_TO(31), TWO_TO(35)}};
+    const gpu_tensor input = {NULL, 58, GPU_BF16, 3, {INT32_MAX, 16, 30}, {58, 17, -1}};
+    REFUSED(gpu_sqrt(dry(), &out, &input), GPU_ERR_UNSUPPORTED, "split the tensors");
+}
+
 /* A launch for each few thousand steps, none of which needs scratch. */
 static void an_endless_rehearsal_ends(size_t row)
 {
@@ -592,6 +601,7 @@ const test_case limits_tests[] = {
     TEST(a_huge_cache_entry_is_a_miss, 0, NO_DEVICE),
     TEST(a_struct_size_within_a_field_is_refused, 0, NO_DEVICE),
     TEST(a_hopeless_rehearsal_ends_at_once, 0, NO_DEVICE),
+    TEST(an_op_with_no_rehearsal_bounds_its_groups, 0, NO_DEVICE),
     TEST(an_endless_rehearsal_ends, 0, NO_DEVICE | SLOW),
     {0},
 };

@@ -47,21 +47,15 @@ gpu_tensor op_scratch(op_call *call, gpu_dtype dtype, int rank, const int64_t *s
 
 /* Refuses what could never run, before any launch has changed data, and without going through the
  * rest of a rehearsal that may have billions of steps. */
-static gpu_status rehearse_launch(op_call *call, const gpu_launch *launch)
+static gpu_status rehearse_launch(op_call *call)
 {
     const gpu_device_info *info = &op_device(call)->info;
-    uint64_t groups = MAX(MAX(launch->groups[0], launch->groups[1]), launch->groups[2]);
     if (call->scratch_peak > info->max_buffer_bytes)
         return op_fail(call, GPU_ERR_UNSUPPORTED,
                        "its scratch, of %" PRIu64
                        " bytes or more, is past the largest buffer of %s, %" PRIu64
                        " bytes; split the tensors",
                        call->scratch_peak, info->name, info->max_buffer_bytes);
-    if (groups > UINT32_MAX)
-        return op_fail(call, GPU_ERR_UNSUPPORTED,
-                       "it would take %" PRIu64 " groups of threads, and the most is %" PRIu32
-                       "; split the tensors",
-                       groups, UINT32_MAX);
     if (++call->launches > MOST_LAUNCHES)
         return op_fail(call, GPU_ERR_UNSUPPORTED,
                        "it would take more than %d launches; split the tensors, or make them dense",
@@ -72,8 +66,14 @@ static gpu_status rehearse_launch(op_call *call, const gpu_launch *launch)
 gpu_status op_launch_heavy(op_call *call, gpu_kernel *kernel, const gpu_launch *launch,
                            uint64_t group_bytes)
 {
+    uint64_t groups = MAX(MAX(launch->groups[0], launch->groups[1]), launch->groups[2]);
+    if (groups > UINT32_MAX)
+        return op_fail(call, GPU_ERR_UNSUPPORTED,
+                       "it would take %" PRIu64 " groups of threads, and the most is %" PRIu32
+                       "; split the tensors",
+                       groups, UINT32_MAX);
     if (call->rehearsing)
-        return rehearse_launch(call, launch);
+        return rehearse_launch(call);
     if (call->scratch_peak > gpu_buffer_size(call->scratch))
         return op_fail(call, GPU_ERR_STATE, "it took scratch that it had not reserved");
     return kernel_launch_heavy(call->stream, kernel, launch, group_bytes);
