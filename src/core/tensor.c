@@ -151,14 +151,6 @@ gpu_status tensor_check_place(const gpu_stream *stream, gpu_location at, gpu_dty
     return GPU_OK;
 }
 
-gpu_status tensor_check(const gpu_stream *stream, const gpu_tensor *tensor, const char *what)
-{
-    tensor_span span;
-    GPU_TRY(tensor_measure(tensor, what, &span));
-    return tensor_check_place(stream, (gpu_location){tensor->buffer, tensor->offset}, tensor->dtype,
-                              span, what);
-}
-
 gpu_status tensor_check_distinct(const gpu_tensor *tensor, const char *what)
 {
     /* Each axis must step past all that the axes of smaller stride reach. */

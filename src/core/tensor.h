@@ -30,9 +30,6 @@ gpu_status tensor_measure(const gpu_tensor *tensor, const char *what, tensor_spa
 gpu_status tensor_check_place(const gpu_stream *stream, gpu_location at, gpu_dtype dtype,
                               tensor_span span, const char *what);
 
-/* Both of the above. */
-gpu_status tensor_check(const gpu_stream *stream, const gpu_tensor *tensor, const char *what);
-
 /* GPU_ERR_INVALID unless the strides keep all elements apart, as those of an output must. */
 gpu_status tensor_check_distinct(const gpu_tensor *tensor, const char *what);
 
