@@ -6,8 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define TANDEM_VERSION_MAJOR 0
-#define TANDEM_VERSION_MINOR 1
+#define TANDEM_VERSION_MAJOR 1
+#define TANDEM_VERSION_MINOR 0
 #define TANDEM_VERSION_PATCH 0
 
 #ifdef __cplusplus
@@ -57,7 +57,7 @@ typedef enum gpu_status {
     GPU_ERR_COMMUNICATION = 15, /* An MPI call failed. */
 } gpu_status;
 
-/* The linked library's version, such as "0.1.0". */
+/* The linked library's version, such as "1.0.0". */
 GPU_API const char *gpu_version(void);
 
 /* A status in a word or two, such as "unsupported". */

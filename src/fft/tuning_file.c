@@ -183,17 +183,28 @@ static gpu_status parse(reader *file, const gpu_device_info *info, tuning_table 
     return compare(file->path, theirs, info);
 }
 
-gpu_status tuning_file_read(const char *path, const gpu_device_info *info, tuning_table *table)
+static gpu_status read_whole(const char *path, bytes *text)
 {
-    size_t size;
-    char *text = os_file_read(path, FILE_LIMIT, &size);
-    if (!text)
+    int file;
+    uint64_t size = 0;
+    bool failed = os_file_open(path, &file, &size) || size > FILE_LIMIT;
+    if (!failed && bytes_extend(text, (size_t)size))
+        failed = os_file_read_at(file, 0, text->data, text->size) != NULL;
+    os_descriptor_close(&file);
+    if (failed)
         return gpu_fail(GPU_ERR_IO,
                         "tuning: cannot read \"%s\"; it must be a readable file of at most %" PRIu64
                         " MiB",
                         path, FILE_LIMIT / MIB);
-    text[size] = '\0';
-    gpu_status status = parse(&(reader){path, text, text + size, 1}, info, table);
-    free(text);
+    return bytes_check(text);
+}
+
+gpu_status tuning_file_read(const char *path, const gpu_device_info *info, tuning_table *table)
+{
+    bytes text = {0};
+    gpu_status status = read_whole(path, &text);
+    if (status == GPU_OK)
+        status = parse(&(reader){path, text.data, text.data + text.size, 1}, info, table);
+    bytes_free(&text);
     return status;
 }

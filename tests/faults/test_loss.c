@@ -92,6 +92,8 @@ static void check_stream(gpu_stream *on, const handles *with)
         fft_execute(on, with->plan, FFT_FORWARD,
                     &(fft_buffers)FFT_BUFFERS(.input = with->words, .output = with->other)));
     REPORTS_LOSS(gpu_add(on, &some, &some, &some));
+    some.shape[0] = 0;
+    REPORTS_LOSS(gpu_add(on, &some, &some, &some));
     REPORTS_LOSS(gpu_digest(on, host, (gpu_location){with->words}, 16));
     REPORTS_LOSS(gpu_event_record(on, with->pending));
     REPORTS_LOSS(gpu_stream_wait_event(on, with->reached));

@@ -35,7 +35,7 @@ def build_and_check(consumer, *options):
     for name in PROGRAMS:
         program = consumer / "build" / name
         check_impulse(program)
-        assert ("libtandem.so.0" in needed_by(program)) == name.endswith("tandem")
+        assert ("libtandem.so.1" in needed_by(program)) == name.endswith("tandem")
 
 
 def test_find_package(prefix, consumer):
@@ -54,7 +54,7 @@ def test_pkg_config(prefix, consumer, static):
     flags = pkg_config(prefix, "--cflags", "--libs", *["--static"] * static)
     run("cc", "-std=c11", "impulse.c", *flags, cwd=consumer)
     needed = needed_by(consumer / "a.out")
-    assert ("libtandem.so.0" in needed) != static
+    assert ("libtandem.so.1" in needed) != static
     assert not any(re.search("cuda|vulkan", name) for name in needed)
     check_impulse(
         consumer / "a.out", env={} if static else {"LD_LIBRARY_PATH": library_folder(prefix)}
@@ -95,7 +95,7 @@ def test_a_program_with_its_own_dependencies(prefix, consumer, vulkan):
     whole = ["-Wl,--whole-archive", *archives, "-Wl,--no-whole-archive"]
     ours = pkg_config(prefix, "--static", "--libs")
     run("c++", *flags, "impulse.o", *whole, "own_copies.cpp", *own, *ours, cwd=consumer)
-    assert "libtandem.so.0" not in needed_by(consumer / "a.out")
+    assert "libtandem.so.1" not in needed_by(consumer / "a.out")
     check_impulse(consumer / "a.out")
 
 

@@ -108,6 +108,8 @@ static gpu_status check_arguments(const op_call *call)
 {
     if (!call->stream)
         return gpu_fail(GPU_ERR_INVALID, "stream is NULL");
+    /* An op with nothing to do never enters its stream. */
+    GPU_TRY(device_check(op_device(call)));
     for (const op_argument *each = call->arguments; each->name; each++)
         GPU_TRY(check_argument(call, each));
     for (const op_argument *output = call->arguments; output->name; output++)

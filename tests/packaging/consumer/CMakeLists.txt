@@ -5,7 +5,7 @@ project(consumer C CXX)
 if(TANDEM_SOURCE)
     add_subdirectory(${TANDEM_SOURCE} tandem)
 else()
-    find_package(tandem 0.1 REQUIRED)
+    find_package(tandem 1.0 REQUIRED)
 endif()
 
 set(CMAKE_CXX_STANDARD 20)

@@ -2,6 +2,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(consumer C)
 
-find_package(tandem 0.1 REQUIRED COMPONENTS mpi)
+find_package(tandem 1.0 REQUIRED COMPONENTS mpi)
 add_executable(impulse impulse.c)
 target_link_libraries(impulse PRIVATE tandem::mpi)
