@@ -8,7 +8,7 @@ foreach(name IN ITEMS malloc calloc realloc free write _Znwm)
     target_link_options(tandem-fault-tests PRIVATE LINKER:--wrap=${name})
 endforeach()
 # The linker also wraps what shared libraries refer to, and refuses them a hidden wrapper.
-set_target_properties(tandem-fault-tests PROPERTIES C_VISIBILITY_PRESET default)
+set_target_properties(tandem-fault-tests PROPERTIES C_VISIBILITY_PRESET default BUILD_RPATH $ORIGIN/../lib)
 
 # The sanitizers' build looks for wrong accesses after a failure, and the other for all the rest.
 set(share "")
