@@ -31,11 +31,11 @@ tandem_test(ops-tiles COMMAND ${ops} ${every_op} -k "${on_tiles}"
 tandem_test(ops-long-loops COMMAND ${ops} -k "software_device_allows or (test_moe and out_of_range)"
             ENVIRONMENT ${path} TANDEM_DEVICE=vulkan:llvmpipe)
 set_tests_properties(ops-8-lanes ops-tiles PROPERTIES COST 1000)
-ops_test(4-lanes "${cooperating};80:4" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=128)
+ops_test(4-lanes "${cooperating};160:4" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=128)
 # At this width the newer lavapipe overruns its own stack on some 64-bit code.
 ops_test(16-lanes "-k;test_results;--sample;110:16" TANDEM_DEVICE=vulkan:llvmpipe LP_NATIVE_VECTOR_WIDTH=512
          TANDEM_WIDE_INDICES=1)
-ops_test(weak-device "${cooperating};100:weak" ${lavapipe} TANDEM_DISABLE=subgroups,float-atomics,atomic64
+ops_test(weak-device "${cooperating};200:weak" ${lavapipe} TANDEM_DISABLE=subgroups,float-atomics,atomic64
          TANDEM_LIMITS=shared=16384,threads=128,groups=64)
 tandem_test(bench-matrices ENVIRONMENT ${path} ${lavapipe} COMMAND ${oracle_python} -B
             ${PROJECT_SOURCE_DIR}/bench/matrices.py --shrink 64 --filter "^gemm f16 RRR$|^one token$")
@@ -50,7 +50,7 @@ endforeach()
 if(have_cuda)
     set(compile ${ops} --compile-only -k "test_results or test_each_engine or test_the_backend_has")
     set(fake ENVIRONMENT ${path} TANDEM_DEVICE=cuda:0 LD_LIBRARY_PATH=${fake_folder})
-    tandem_test(ops-nvrtc COMMAND ${compile} --sample 480:nvrtc ${fake})
+    tandem_test(ops-nvrtc COMMAND ${compile} --sample 960:nvrtc ${fake})
     set_tests_properties(ops-nvrtc PROPERTIES COST 800)
     tandem_test(ops-nvrtc-in-full COMMAND ${compile} ${fake} LABELS slow)
     set_tests_properties(ops-nvrtc-in-full PROPERTIES TIMEOUT 20000)
