@@ -9,7 +9,8 @@
 
 /* No count of points has so many divisors that two tiles could hold. */
 #define MAX_DIVISORS 8192
-/* Once there is an answer, a better one is sought for only so many passes' costs. */
+/* Once there is an answer, a better one is sought for only so many passes' costs, for each count of
+ * passes. */
 #define MAX_TRIALS 400
 /* With none after so many, one more pass is allowed. */
 #define MAX_FRUITLESS_TRIALS 4000
@@ -77,8 +78,6 @@ static void line_up(search *state)
         unused += state->divisor_counts[axis] =
             list_divisors(work->shape[axis], 2 * state->device->max_points, unused);
     }
-    state->middle.memory =
-        dense_array(PLACE_SLOT_C, complex_type(state->device), work->shape, signal);
 }
 
 static double pass_cost(search *state, int index)
@@ -86,6 +85,13 @@ static double pass_cost(search *state, int index)
     const job *work = state->work;
     bool is_last = index + 1 == state->trial.count, round_trip = work->kind == JOB_ROUND_TRIP;
     port_index signal_end = work->reversed ? TARGET : SOURCE, far_end = TARGET - signal_end;
+    /* Its pitch is odd if the first pass halves a real axis. */
+    if (index == 0) {
+        int64_t shape[MAX_AXES];
+        middle_shape(work, &state->trial, shape);
+        state->middle.memory = dense_array(PLACE_SLOT_C, complex_type(state->device), shape,
+                                           &work->ports[signal_end].memory);
+    }
     const port *ports[PORT_COUNT] = {&state->middle, &state->middle};
     if (index == 0)
         ports[signal_end] = &work->ports[signal_end];
@@ -195,10 +201,8 @@ partition cut_job(const machine *device, const job *work, int least, int most)
             state.trial.factors[index][axis] = 1;
     for (state.trial.count = least; state.trial.count <= most && bound(&state, 0) < state.best.cost;
          state.trial.count++) {
-        if (!isfinite(state.best.cost)) {
-            state.trials = 0;
-            state.most_trials = MAX_FRUITLESS_TRIALS;
-        }
+        state.trials = 0;
+        state.most_trials = isfinite(state.best.cost) ? MAX_TRIALS : MAX_FRUITLESS_TRIALS;
         extend(&state, start);
     }
     return state.best;
