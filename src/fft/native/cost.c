@@ -242,7 +242,8 @@ double estimate_time(const machine *device, const tile *plan)
     double losses = run_losses(model, &plan->work->nest), resident = count_resident(device, plan);
     double sharpness = resident > 1 ? model->sharpness : model->lone_sharpness;
     double memory = nest_time(device, &plan->work->nest) *
-                    (1 + losses + lane_loss(model, plan, SOURCE) + lane_loss(model, plan, TARGET));
+                    (1 + losses + model->few_threads / (resident * plan->threads) +
+                     lane_loss(model, plan, SOURCE) + lane_loss(model, plan, TARGET));
     return model->launch_time +
            soft_max(memory, core_time(device, plan, resident, losses), sharpness);
 }

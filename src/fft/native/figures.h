@@ -9,6 +9,8 @@ typedef struct figures {
     double launch_time;
     double memory_time, cache_time; /* To copy a KiB. */
     double cached_kib;
+    double few_threads; /* Over a core's threads, the share that is added as few loads are in
+                           flight. */
 
     /* What a run of one sector adds to that time, as a share of it. Longer runs add less. */
     double short_load, short_store, far_run;

@@ -59,8 +59,8 @@ typedef struct schedule {
     } stages[MAX_STAGES]; /* Loop by loop, with INNER_LOOP last. */
     /* The radix, last in its loop, that has no butterfly and is a convolution instead; or 0. */
     int nested_prime;
-    /* At each port, threads that would reach memory in shorter runs go through shared memory. */
-    int shortest_runs[2];
+    int shortest_run; /* Threads that would reach memory in shorter runs go through shared memory.
+                       */
     exchange_way exchange;
     int threads;
 } schedule;

@@ -68,9 +68,8 @@ static int fill_radices(const machine *device, const loop_nest *nest, int nested
                         schedule *list)
 {
     const native_style *style = &device->style;
-    int shortest = style->staging ? style->staging : USUAL_SHORTEST_RUN;
     *list = (schedule){.nested_prime = nested,
-                       .shortest_runs = {shortest, shortest},
+                       .shortest_run = style->staging ? style->staging : USUAL_SHORTEST_RUN,
                        .exchange = style->exchange ? (exchange_way)style->exchange
                                    : device->roomy ? WHOLE_VALUES
                                                    : BY_PARTS};
@@ -168,11 +167,9 @@ double refine_schedule(const machine *device, pass *work, double time)
 {
     static const int shortest_runs[] = {1, USUAL_SHORTEST_RUN / 2, 2 * USUAL_SHORTEST_RUN};
     schedule best = work->stages;
-    for (port_index end = SOURCE; end <= TARGET && !device->style.staging; end++) {
-        for (size_t i = 0; i < COUNT_OF(shortest_runs); i++) {
-            work->stages.shortest_runs[end] = shortest_runs[i];
-            try_change(device, work, &best, &time);
-        }
+    for (size_t i = 0; i < COUNT_OF(shortest_runs) && !device->style.staging; i++) {
+        work->stages.shortest_run = shortest_runs[i];
+        try_change(device, work, &best, &time);
     }
     for (exchange_way way = WHOLE_VALUES;
          way <= BY_HALVES_OF_PARTS && !device->roomy && !device->style.exchange; way++) {

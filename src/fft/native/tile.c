@@ -128,7 +128,7 @@ static uint64_t lane_run(const tile *plan, const phase *one, port_index end)
 static bool needs_staging(const tile *plan, const phase *one, port_index end)
 {
     uint64_t run = lane_run(plan, one, end);
-    if (run >= (uint64_t)plan->work->stages.shortest_runs[end])
+    if (run >= (uint64_t)plan->work->stages.shortest_run)
         return false;
     phase staging = arrange_at(plan, -1, end);
     return lane_run(plan, &staging, end) >= 2 * run;
