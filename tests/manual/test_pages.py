@@ -48,8 +48,6 @@ def test_the_readme_leads_to_every_page():
 def test_the_readmes_chart_is_drawn():
     (picture,) = re.findall(r"!\[.*\]\((.*)\)", prose_of(PAGES[0]))
     assert picture == "docs/fft-speed.svg"
-    if not (ROOT / picture).exists():
-        pytest.skip("bench/chart.py draws it from a run on a GPU")
     assert "beside cuFFT" in (ROOT / picture).read_text("utf-8")
 
 
