@@ -46,9 +46,15 @@ function(tandem_test name)
                          ENVIRONMENT "${environment};${arg_ENVIRONMENT}")
 endfunction()
 
+# These spend their time in a compiler or a driver, which the sanitizers do not see into.
+if(TANDEM_SANITIZE)
+    set(slow_if_sanitized slow)
+    set(cli_share -k "not bench")
+endif()
+
 tandem_test(host COMMAND tandem-tests --device none --filter "!(nvrtc/*)")
 tandem_test(host-sweeps COMMAND tandem-tests --device none --filter "!(nvrtc/*)" --slow LABELS slow)
-tandem_test(nvrtc COMMAND tandem-tests --device none --filter "nvrtc/*")
+tandem_test(nvrtc COMMAND tandem-tests --device none --filter "nvrtc/*" LABELS ${slow_if_sanitized})
 tandem_test(nvrtc-sweeps COMMAND tandem-tests --device none --filter "nvrtc/*" --slow LABELS slow)
 
 # A software device takes seconds to compile each plan. So it runs one test in `thin` of each group, and
@@ -72,7 +78,8 @@ foreach(backend IN ITEMS cuda vulkan)
     tandem_test(${backend}-runtime COMMAND ${suite} --filter "!(fft_*)")
     if(TANDEM_SANITIZE)
         fft_tests(${backend} ${backend} GROUPS ${result_groups} cases THIN 18 PHASE 1)
-        fft_tests(${backend} ${backend} GROUPS plans planner refusals THIN 1 PHASE 0)
+        fft_tests(${backend} ${backend} GROUPS plans planner THIN 3 PHASE 1)
+        fft_tests(${backend} ${backend} GROUPS refusals THIN 1 PHASE 0)
     else()
         fft_tests(${backend} ${backend} GROUPS ${result_groups} THIN 12 PHASE 0)
         fft_tests(${backend} ${backend} GROUPS cases plans planner refusals THIN 3 PHASE 0)
@@ -105,7 +112,7 @@ endif()
 
 find_program(python python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin REQUIRED)
 set(pytest ${python} -m pytest -q -p no:cacheprovider)
-tandem_test(cli COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli
+tandem_test(cli COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli ${cli_share}
             ENVIRONMENT TANDEM=$<TARGET_FILE:tandem_cli>)
 # The longest start first, so that no core is left idle at the end.
 set_tests_properties(cli vulkan-runtime PROPERTIES COST 100)
@@ -114,7 +121,8 @@ tandem_test(example-own-kernel COMMAND example-own_kernel)
 tandem_test(example-spectrum COMMAND example-spectrum)
 tandem_test(example-two-backends COMMAND example-two_backends)
 foreach(backend IN ITEMS cuda vulkan)
-    tandem_test(example-taylor-green-${backend} COMMAND example-taylor_green 32 1 ${backend})
+    tandem_test(example-taylor-green-${backend} COMMAND example-taylor_green 32 1 ${backend}
+                LABELS ${slow_if_sanitized})
     set_tests_properties(example-taylor-green-${backend} PROPERTIES SKIP_REGULAR_EXPRESSION
                          "no device|capability \"f64\"")
 endforeach()
@@ -140,7 +148,7 @@ if(TANDEM_VULKAN AND NOT TANDEM_SANITIZE)
     tandem_test(newer-lavapipe-matrix-units COMMAND ${suite} --filter "@(adopt_vulkan|gemm_plan)/*"
                 ENVIRONMENT ${newer} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VALIDATE=)
     fft_tests(newer-lavapipe vulkan:llvmpipe GROUPS ${result_groups} THIN 6 PHASE 2 ENVIRONMENT ${newer})
-    fft_tests(newer-lavapipe vulkan:llvmpipe GROUPS cases THIN 3 PHASE 2 ENVIRONMENT ${newer})
+    fft_tests(newer-lavapipe vulkan:llvmpipe GROUPS cases THIN 6 PHASE 2 ENVIRONMENT ${newer})
     fft_tests_in_full(newer-lavapipe vulkan:llvmpipe ${newer})
     foreach(lanes IN ITEMS 4 8 16)
         math(EXPR bits "32 * ${lanes}")

@@ -51,7 +51,7 @@ FLASH_PROVIDERS = [
 
 @pytest.mark.parametrize(
     ("provider", "type", "name"),
-    sampled([(*pair, name) for pair in FLASH_PROVIDERS for name in CASES], 40),
+    sampled([(*pair, name) for pair in FLASH_PROVIDERS for name in CASES], 80),
 )
 def test_flash(device, provider, type, name):
     tensors, options = CASES[name]
@@ -82,7 +82,7 @@ def test_flash_with_peaks_that_rise(device, provider, type):
                 ["head-64", "head-128-causal", "odd-heads", "few-queries-gqa"],
             )
         ),
-        30,
+        60,
     ),
 )
 def test_sdpa(device, provider, type, name):

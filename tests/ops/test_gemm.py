@@ -86,7 +86,7 @@ class Product:
             # A provider that is told nothing is one of the others.
             if pair[0] != "auto" or shape in ("odd", "repacked")
         ],
-        100,
+        200,
     ),
 )
 def test_shapes(device, provider, name, shape, layout):
@@ -121,7 +121,7 @@ def test_a_last_tile_of_few_columns(device, a_by_columns):
             for depth in (48, 4096)
             if name != "bit" and provider not in ("auto", "common")
         ],
-        50,
+        100,
     ),
 )
 def test_epilogues(device, provider, name, epilogue, depth):
@@ -129,7 +129,7 @@ def test_epilogues(device, provider, name, epilogue, depth):
     Product(device, name, 21, 40, depth, "padded", "rcr").check(preferred, epilogue, beta=-0.5)
 
 
-@pytest.mark.parametrize(("provider", "name"), sampled(EVERY, 20))
+@pytest.mark.parametrize(("provider", "name"), sampled(EVERY, 40))
 def test_no_workspace(device, provider, name):
     preferred = preference(device, provider, name) | {"max_workspace_bytes": 0}
     product = Product(device, name, 260, 264, 264, "shifted")
@@ -250,7 +250,7 @@ GROUPS = [(33, 40, 72), (0, 8, 8), (130, 264, 40), (1, 8, 8), (5, 16, 0), (64, 1
             for place, layout in [("dense", "rcr"), ("padded", "rrr"), ("shifted", "mixed")]
             if KINDS[name].op == "gemm" and provider != "cublas"
         ],
-        20,
+        40,
     ),
 )
 def test_groups(device, provider, name, place, layout):

@@ -102,7 +102,7 @@ class Stored:
             (*pair, layout, padding)
             for pair, layout, padding in itertools.product(EVERY, ["rcr", "rrr"], [16, 3])
         ],
-        80,
+        160,
     ),
 )
 def test_a_batch_with_leading_dimensions_in_a_graph(device, provider, name, layout, padding):
@@ -145,7 +145,7 @@ def test_a_batch_with_leading_dimensions_in_a_graph(device, provider, name, layo
 
 @pytest.mark.parametrize(
     ("provider", "name", "size"),
-    sampled([(*pair, size) for pair in EVERY for size in ["few-rows", "many-rows"]], 24),
+    sampled([(*pair, size) for pair in EVERY for size in ["few-rows", "many-rows"]], 48),
 )
 def test_the_guarantee_is_true(device, provider, name, size):
     m, n, k = (8, 64, 4096) if size == "few-rows" else (272, 272, 256)

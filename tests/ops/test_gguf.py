@@ -63,7 +63,7 @@ def test_random_bytes_decode_exactly(device, format):
 
 @pytest.mark.parametrize(
     ("format", "type", "place"),
-    sampled(list(itertools.product(FORMATS, ["f32", "f16", "bf16"], PLACES)), 20),
+    sampled(list(itertools.product(FORMATS, ["f32", "f16", "bf16"], PLACES)), 40),
 )
 def test_dequantize(device, format, type, place):
     check_dequantize(device, format, type, place)
@@ -90,7 +90,7 @@ def test_times_one_vector(device, format):
 
 
 @pytest.mark.parametrize(
-    ("format", "shape", "place"), sampled(list(itertools.product(FORMATS, SHAPES, PLACES)), 30)
+    ("format", "shape", "place"), sampled(list(itertools.product(FORMATS, SHAPES, PLACES)), 60)
 )
 def test_mmvq(device, format, shape, place):
     check_product(device, format, SHAPES[shape], place, "f16" if place == "halves" else "f32")

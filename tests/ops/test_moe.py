@@ -100,7 +100,7 @@ def sized(shape):
 
 @pytest.mark.parametrize(
     ("provider", "type", "shape", "layout"),
-    sampled(list(itertools.product(PROVIDERS, ["f16", "bf16"], SHAPES, ["nk", "kn"])), 20),
+    sampled(list(itertools.product(PROVIDERS, ["f16", "bf16"], SHAPES, ["nk", "kn"])), 40),
 )
 def test_dense_weights(device, provider, type, shape, layout):
     preferred = preference(device, provider, type)
@@ -117,7 +117,7 @@ def test_dense_weights(device, provider, type, shape, layout):
             *itertools.product(PROVIDERS, ["bf16"], SHAPES, ["Q4_K"]),
             *itertools.product(PROVIDERS, ["f16"], ["odd", "large"], ["Q4_0", "Q6_K"]),
         ],
-        20,
+        40,
     ),
 )
 def test_blocks_on_tiles(device, provider, type, shape, format):

@@ -31,12 +31,14 @@ tandem_test(ops-tiles COMMAND ${ops} ${every_op} -k "${on_tiles}"
 tandem_test(ops-long-loops COMMAND ${ops} -k "software_device_allows or (test_moe and out_of_range)"
             ENVIRONMENT ${path} TANDEM_DEVICE=vulkan:llvmpipe)
 set_tests_properties(ops-8-lanes ops-tiles PROPERTIES COST 1000)
-ops_test(4-lanes "${cooperating};160:4" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=128)
+ops_test(4-lanes "${cooperating};320:4" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=128)
 # At this width the newer lavapipe overruns its own stack on some 64-bit code.
-ops_test(16-lanes "-k;test_results;--sample;110:16" TANDEM_DEVICE=vulkan:llvmpipe LP_NATIVE_VECTOR_WIDTH=512
+ops_test(16-lanes "-k;test_results;--sample;220:16" TANDEM_DEVICE=vulkan:llvmpipe LP_NATIVE_VECTOR_WIDTH=512
          TANDEM_WIDE_INDICES=1)
-ops_test(weak-device "${cooperating};200:weak" ${lavapipe} TANDEM_DISABLE=subgroups,float-atomics,atomic64
-         TANDEM_LIMITS=shared=16384,threads=128,groups=64)
+# The quick tests pose as the least class of device instead. This one also splits nearly every grid.
+tandem_test(ops-weak-device-in-full COMMAND ${ops} LABELS slow ENVIRONMENT ${path} ${lavapipe}
+            TANDEM_DISABLE=subgroups,float-atomics,atomic64 TANDEM_LIMITS=shared=16384,threads=128,groups=64)
+set_tests_properties(ops-weak-device-in-full PROPERTIES TIMEOUT 20000)
 tandem_test(bench-matrices ENVIRONMENT ${path} ${lavapipe} COMMAND ${oracle_python} -B
             ${PROJECT_SOURCE_DIR}/bench/matrices.py --shrink 64 --filter "^gemm f16 RRR$|^one token$")
 tandem_test(bench-weights ENVIRONMENT ${path} ${lavapipe} COMMAND ${oracle_python} -B
