@@ -46,7 +46,7 @@ function(tandem_test name)
                          ENVIRONMENT "${environment};${arg_ENVIRONMENT}")
 endfunction()
 
-# These spend their time in a compiler or a driver, which the sanitizers do not see into.
+# What is long under the sanitizers, and whose code shorter tests reach too.
 if(TANDEM_SANITIZE)
     set(slow_if_sanitized slow)
     set(cli_share -k "not bench")
@@ -143,7 +143,9 @@ if(TANDEM_VULKAN AND NOT TANDEM_SANITIZE)
     set(driver ${TANDEM_DEPS_DIR}/lavapipe/share/vulkan/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json)
     set(newer VK_DRIVER_FILES=${driver} VK_ICD_FILENAMES=${driver})
     set(suite tandem-tests --device vulkan:llvmpipe)
-    tandem_test(newer-lavapipe-runtime COMMAND ${suite} --filter "!(fft_*)" ENVIRONMENT ${newer})
+    tandem_test(newer-lavapipe-runtime COMMAND ${suite} --filter "!(fft_*)" --thin 2 ENVIRONMENT ${newer})
+    tandem_test(newer-lavapipe-runtime-in-full COMMAND ${suite} --filter "!(fft_*)" ENVIRONMENT ${newer}
+                LABELS slow)
     # The validation layer hides matrix units.
     tandem_test(newer-lavapipe-matrix-units COMMAND ${suite} --filter "@(adopt_vulkan|gemm_plan)/*"
                 ENVIRONMENT ${newer} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VALIDATE=)

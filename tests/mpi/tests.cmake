@@ -35,7 +35,7 @@ function(mpi_test name ranks)
 endfunction()
 
 set(suite $<TARGET_FILE:tandem-mpi-tests>)
-mpi_test(schedules 1 COMMAND ${suite} --devices none)
+mpi_test(schedules 1 COMMAND ${suite} --devices none LABELS ${slow_if_sanitized})
 set_tests_properties(mpi-schedules PROPERTIES COST 100)
 mpi_test(schedules-sweeps 1 COMMAND ${suite} --devices none --slow LABELS slow)
 set(counts 1 2 3 4 6)
