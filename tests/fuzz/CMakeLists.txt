@@ -18,7 +18,9 @@ add_custom_command(OUTPUT listed_ops.c DEPENDS list_ops.py ${headers}
                    COMMAND ${python} -B ${CMAKE_CURRENT_SOURCE_DIR}/list_ops.py listed_ops.c
                            ${CMAKE_C_COMPILER} ${root}/include/tandem/tandem.h)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+# libtandem_mpi is built on this folder's mpi.h, which has no nodes to choose devices on.
+file(GLOB sources CONFIGURE_DEPENDS *.c ${root}/src/mpi/*.c)
+list(FILTER sources EXCLUDE REGEX /mpi/device.c$)
 add_executable(tandem-fuzz ${sources} listed_ops.c ../null_device.c ../random.c
                            ${root}/tools/npy_read.c ${root}/tools/npy_write.c
                            ${root}/backends/vulkan/spirv.c)

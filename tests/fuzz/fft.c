@@ -102,14 +102,6 @@ static void draw_params(fft_params *params)
     draw_side(params, &params->spectrum);
 }
 
-static void check_fits(const gpu_tensor *view, size_t size)
-{
-    tensor_span span;
-    MUST(tensor_measure(view, "a plan's view", &span));
-    CHECK(span.before <= view->offset && span.after <= size - view->offset,
-          "a plan's view leaves its bytes");
-}
-
 typedef struct execution {
     const void *plan, *buffers;
     fft_direction direction;

@@ -15,7 +15,9 @@
 
 #define TARGETS(X)                                                                                 \
     X(npy)                                                                                         \
-    X(cache) X(tuning) X(case) X(spirv) X(kernel) X(runtime) X(fft) X(convolution) X(gemm) X(ops)
+    X(cache)                                                                                       \
+    X(tuning)                                                                                      \
+    X(case) X(spirv) X(kernel) X(runtime) X(fft) X(convolution) X(gemm) X(ops) X(share) X(mpi)
 #define DECLARE_TARGET(name) void fuzz_##name(void);
 TARGETS(DECLARE_TARGET)
 
@@ -86,6 +88,11 @@ gpu_status judge(gpu_status status, const char *call);
 #define MADE(handle, release, call)                                                                \
     ((handle) = (void *)&(handle), judge_making(TRY(call), &(handle), (release)))
 bool judge_making(gpu_status status, void *slot, void (*release)(void *handle));
+/* The `release` of a handle that the target frees by itself. */
+void leave_alone(void *handle);
+
+/* A view that a plan reports must lie within the bytes that it reports. */
+void check_fits(const gpu_tensor *view, size_t size);
 
 /* Makes a call on a dry-run stream and, if all its buffers are there, on a real one. They must
  * agree on the status and the scratch, and a refusal must queue nothing. Gives the first status. */

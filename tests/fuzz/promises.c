@@ -34,6 +34,18 @@ bool judge_making(gpu_status status, void *slot, void (*release)(void *handle))
     return handle && keep(release, handle);
 }
 
+void leave_alone(void *handle)
+{
+}
+
+void check_fits(const gpu_tensor *view, size_t size)
+{
+    tensor_span span;
+    MUST(tensor_measure(view, "a plan's view", &span));
+    CHECK(span.before <= view->offset && span.after <= size - view->offset,
+          "a plan's view leaves its bytes");
+}
+
 gpu_status try_on_streams(gpu_device *device, gpu_status (*call)(gpu_stream *, const void *),
                           const void *arguments, size_t *scratch)
 {

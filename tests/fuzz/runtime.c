@@ -19,10 +19,6 @@ static _Alignas(16) char host[HOST_BYTES];
 #define REFILL(slot, call)                                                                         \
     (*(slot) = (void *)(slot), (void)judge_making(TRY(call), slot, leave_alone))
 
-static void leave_alone(void *handle)
-{
-}
-
 static void renew_buffer(void)
 {
     gpu_buffer **slot = &DRAW_FROM(held.buffers);
