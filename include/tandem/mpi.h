@@ -92,8 +92,8 @@ GPU_API gpu_status fft_mpi_pencils(MPI_Comm comm, bool transposed, fft_mpi_param
 /* Collective. Compiles a plan and allocates its workspace. It keeps a duplicate of `comm`.
  *
  * Errors: GPU_ERR_INVALID if the processes disagree, or their boxes overlap or leave holes;
- * GPU_ERR_SCRATCH_LIMIT, naming the bytes needed, past `workspace_limit`; GPU_ERR_NO_MEMORY; those
- * of fft_plan_create(). */
+ * GPU_ERR_UNSUPPORTED for a box past the device's largest buffer; GPU_ERR_SCRATCH_LIMIT, naming the
+ * bytes needed, past `workspace_limit`; GPU_ERR_NO_MEMORY; those of fft_plan_create(). */
 GPU_API gpu_status fft_mpi_plan_create(gpu_device *device, MPI_Comm comm,
                                        const fft_mpi_params *params, fft_mpi_plan **out);
 

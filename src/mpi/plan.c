@@ -3,6 +3,9 @@
 
 #include "mpi/transport.h"
 
+#include <tandem/device.h>
+
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,6 +29,21 @@ static void free_plan(fft_mpi_plan *plan)
     free(plan);
 }
 
+static gpu_status measure_buffers(const gpu_device *device, fft_mpi_plan *plan)
+{
+    gpu_device_info info = GPU_DEVICE_INFO();
+    GPU_TRY(gpu_device_get_info(device, &info));
+    for (side which = SIGNAL; which < SIDES; which++) {
+        size_t size = plan->buffer_bytes[which] = callers_bytes(&plan->stated, which);
+        if (size > info.max_buffer_bytes)
+            return gpu_fail(GPU_ERR_UNSUPPORTED,
+                            "fft: a box of %zu bytes is past the largest buffer of %s, %" PRIu64
+                            " bytes; use more processes",
+                            size, info.name, info.max_buffer_bytes);
+    }
+    return GPU_OK;
+}
+
 static gpu_status begin_plan(gpu_device *device, const team *all, const fft_mpi_params *params,
                              fft_mpi_plan **out)
 {
@@ -45,8 +63,7 @@ static gpu_status begin_plan(gpu_device *device, const team *all, const fft_mpi_
     if (!stated->holdings)
         return fail_host_memory();
     GPU_TRY(read_problem(params, stated));
-    for (side which = SIGNAL; which < SIDES; which++)
-        plan->buffer_bytes[which] = callers_bytes(stated, which);
+    GPU_TRY(measure_buffers(device, plan));
     return choose_transport(device, stated->params.transport, &plan->needs.pinned);
 }
 

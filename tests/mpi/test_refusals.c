@@ -29,6 +29,9 @@ static bool bad_params(size_t row)
     REFUSED_WITH(params.struct_size = 0, GPU_ERR_INVALID, "struct_size");
     REFUSED_WITH(params.shape[1] = 0, GPU_ERR_INVALID, "length 0");
     REFUSED_WITH(params.shape[1] = INT64_MAX, GPU_ERR_INVALID, "2^54");
+    REFUSED_WITH(
+        (params.signal = one_row, params.signal.shape[1] = params.shape[1] = INT64_C(1) << 45),
+        GPU_ERR_UNSUPPORTED, "largest buffer");
     REFUSED_WITH(params.dtype = GPU_F16, GPU_ERR_UNSUPPORTED, "f16");
     REFUSED_WITH(params.norm = 9, GPU_ERR_INVALID, "normalisation");
     REFUSED_WITH(params.only = 3, GPU_ERR_INVALID, "direction");
