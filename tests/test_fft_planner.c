@@ -3,8 +3,13 @@
 #include "fft_check.h"
 
 #include "fft/native/chain.h"
+#include "fft/native/filter.h"
 #include "fft/native/lanes.h"
 #include "fft/tuning.h"
+
+#include <time.h>
+
+#define LENGTHS_TRIED 40
 
 static const fft_params single_passes[] = {
     FFT_PARAMS(SHAPE(1024), FORWARD),
@@ -85,6 +90,7 @@ static void batch_axes_are_parted_as_one(size_t row)
 
 static const gpu_device hopper = {.cores = 132,
                                   .info = {.kind = GPU_DEVICE_DISCRETE,
+                                           .max_buffer_bytes = 80 * GIB,
                                            .max_group_threads = 1024,
                                            .max_group_size = {1024},
                                            .max_large_shared_bytes = 227 * KIB}};
@@ -137,6 +143,69 @@ static void a_small_padded_batch_is_not_parted(size_t row)
     sequence steps = passes_on_a_gpu((fft_params)FFT_PARAMS(ROWS(7, 36109)));
     assert_int_equal(steps.part, 7);
     assert_in_range(sequence_scratch(&steps), 1, 32 * MIB);
+}
+
+static size_t convolution_scratch_on_a_gpu(fft_convolution_params params)
+{
+    convolution_problem problem;
+    OK(convolution_from_params(&hopper, &params, &problem));
+    machine model = describe_machine(&hopper, false, &(native_style){0});
+    builder build = start_builder(&model);
+    sequence filter = {0}, data = {0};
+    OK(build_convolution(&build, &problem, &filter, &data, &(size_t){0}));
+    builder_free(&build);
+    bytes_free(&filter.passes);
+    bytes_free(&data.passes);
+    return sequence_scratch(&data);
+}
+
+/* Besides a convolution's filter. */
+static size_t scratch_on_a_gpu(size_t work, int64_t batch, int64_t length, size_t limit)
+{
+    gpu_dtype dtype = work & 1 ? GPU_F32 : GPU_C64;
+    if (work & 2)
+        return convolution_scratch_on_a_gpu((fft_convolution_params)FFT_CONVOLUTION_PARAMS(
+            ROWS(batch, length), .dtype = dtype, .mode = FFT_CIRCULAR, .workspace_limit = limit));
+    sequence steps = passes_on_a_gpu((fft_params)FFT_PARAMS(
+        ROWS(batch, length), .signal = {dtype}, .in_place = true, .workspace_limit = limit));
+    return sequence_scratch(&steps);
+}
+
+/* A lone transform is cut to keep the cores busy, but that must give way to its limit. */
+static void a_limit_is_met_if_any_batch_meets_it(size_t row)
+{
+    static const int64_t known[] = {16384, 32768, 10007, 9973};
+    size_t work = row % 4;
+    for (size_t turn = 0; turn < LENGTHS_TRIED; turn++) {
+        int64_t length = turn < COUNT_OF(known) ? known[turn] : 2 + (int64_t)random_below(45000);
+        if (turn >= COUNT_OF(known) && turn % 2)
+            length = cheapest_length(length);
+        CHECK(scratch_on_a_gpu(work, 10000, length, 0) || !scratch_on_a_gpu(work, 1, length, 1),
+              "one of length %lld takes workspace", (long long)length);
+    }
+}
+
+/* No tile holds two such primes, so the axis is cut whatever the limit. Padded, it would take more.
+ */
+static void the_least_workspace_may_need_a_cut(size_t row)
+{
+    const int64_t length = INT64_C(131) * 131;
+    assert_in_range(scratch_on_a_gpu(0, 1, length, 1), 1, (size_t)length * sizeof(float[2]));
+}
+
+/* A search for cuts would try tens of thousands of tiles in vain. The second prime is past a tile
+ * even unpadded. */
+static void a_prime_that_no_tile_holds_is_not_searched(size_t row)
+{
+    static const int64_t primes[] = {10243, 20483};
+    double seconds[COUNT_OF(primes)];
+    for (size_t i = 0; i < COUNT_OF(primes); i++) {
+        clock_t start = clock();
+        passes_on_a_gpu((fft_params)FFT_PARAMS(SHAPE(primes[i], 720)));
+        seconds[i] = (double)(clock() - start) / CLOCKS_PER_SEC;
+    }
+    CHECK(seconds[0] < 30 * seconds[1] + 0.05, "planning took %g s, against %g", seconds[0],
+          seconds[1]);
 }
 
 /* Each has more divisors than a search could try. */
@@ -240,6 +309,9 @@ const test_case fft_planner_tests[] = {
     TEST(large_primes_are_nested, 3, NO_DEVICE),
     TEST(a_small_batch_is_spread_over_the_cores, 0, NO_DEVICE),
     TEST(a_small_padded_batch_is_not_parted, 0, NO_DEVICE),
+    TEST(a_limit_is_met_if_any_batch_meets_it, 4, NO_DEVICE),
+    TEST(the_least_workspace_may_need_a_cut, 0, NO_DEVICE),
+    TEST(a_prime_that_no_tile_holds_is_not_searched, 0, NO_DEVICE),
     TEST(unfit_tuning_is_set_aside, 0, ON_NATIVE),
     TEST(what_cannot_be_timed_is_still_planned, 0, ON_NATIVE),
     TEST(takes_one_pass, COUNT_OF(single_passes), ON_NATIVE),

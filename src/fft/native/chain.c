@@ -254,7 +254,7 @@ static bool has_choice(const machine *device, const fft_problem *problem, int ax
         return false;
     length = largest_factor(length);
     for (int64_t factor = MAX_PRIME; factor <= MIN(length, device->max_points); factor += 2)
-        while (length % factor == 0)
+        while (length % factor == 0 && fits_tile(device, factor))
             length /= factor;
     return length < MAX_PRIME;
 }

@@ -110,11 +110,9 @@ static gpu_status make_round_trip(builder *build, const void *plan, sequence *st
     return add_job(build, steps, &work, &((const convolution_shape *)plan)->cuts);
 }
 
-gpu_status build_convolution(builder *build, const convolution_problem *problem, sequence *filter,
-                             sequence *data, size_t *prepared_bytes)
+static gpu_status build_with_new_cuts(builder *build, const convolution_problem *problem,
+                                      sequence *filter, sequence *data, size_t *prepared_bytes)
 {
-    if (tensor_count(&problem->input) == 0)
-        return GPU_OK;
     convolution_shape plan = {problem, .real_axis = -1};
     for (int axis = 0; axis < problem->input.rank; axis++)
         if (problem->axis_mask >> axis & 1)
@@ -123,6 +121,7 @@ gpu_status build_convolution(builder *build, const convolution_problem *problem,
     if (!isfinite(plan.cuts.cost))
         return gpu_fail(GPU_ERR_UNSUPPORTED, "convolution: it would take more than %d passes",
                         MAX_PASSES);
+    bytes_free(&filter->passes);
     *filter = (sequence){.outer_axis = -1, .batch = 1, .part = 1};
     GPU_TRY(add_filter_job(build, &plan, filter, prepared_bytes));
     batch_limits limits = {&problem->input, problem->axis_mask,
@@ -130,4 +129,16 @@ gpu_status build_convolution(builder *build, const convolution_problem *problem,
                                gpu_dtype_size(problem->input.dtype),
                            problem->workspace_limit, prepared_room(*prepared_bytes)};
     return build_in_parts(build, make_round_trip, &plan, &limits, data);
+}
+
+gpu_status build_convolution(builder *build, const convolution_problem *problem, sequence *filter,
+                             sequence *data, size_t *prepared_bytes)
+{
+    if (tensor_count(&problem->input) == 0)
+        return GPU_OK;
+    GPU_TRY(build_with_new_cuts(build, problem, filter, data, prepared_bytes));
+    /* The limit was passed. The filter's order follows from the cuts, so both start over. */
+    return build->device.keep_axes
+               ? build_with_new_cuts(build, problem, filter, data, prepared_bytes)
+               : GPU_OK;
 }

@@ -114,11 +114,13 @@ static double bound(const search *state, int index)
 
 static bool may_cut(const search *state, int axis)
 {
+    int64_t length = state->work->shape[axis];
+    bool is_real = axis == state->work->real_axis && state->work->kind == JOB_TRANSFORM;
     /* The folding of a cut real axis takes no account of other axes. */
-    if (axis == state->work->real_axis && state->work->kind == JOB_TRANSFORM &&
-        state->axis_count > 1)
+    if (is_real && state->axis_count > 1)
         return false;
-    return !state->device->keep_axes || state->work->shape[axis] > state->device->max_points;
+    return !state->device->keep_axes ||
+           !fits_tile(state->device, is_real && length % 2 == 0 ? length / 2 : length);
 }
 
 typedef struct progress {
