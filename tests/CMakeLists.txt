@@ -106,6 +106,12 @@ if(have_cuda)
     tandem_test(fake-cuda-alone COMMAND tandem-tests --device vulkan:llvmpipe --alone
                 --filter "!(fft_*)"
                 ENVIRONMENT LD_LIBRARY_PATH=${fake_folder})
+    if(TANDEM_VULKAN)
+        tandem_test(fake-cuda-that-cannot-start COMMAND tandem_cli devices
+                    ENVIRONMENT LD_LIBRARY_PATH=${fake_folder} FAKE_CUDA_NO_ADDRESSES=1)
+        set_tests_properties(fake-cuda-that-cannot-start PROPERTIES
+                             PASS_REGULAR_EXPRESSION "vulkan:0.*cuda[^\n]*out of memory \\(cuInit")
+    endif()
     tandem_test(fake-cuda-adoption COMMAND tandem-tests --device cuda:1 --filter "adopt_cuda/*"
                 ENVIRONMENT LD_LIBRARY_PATH=${fake_folder})
 endif()
@@ -143,6 +149,10 @@ if(TANDEM_VULKAN AND NOT TANDEM_SANITIZE)
     set(driver ${TANDEM_DEPS_DIR}/lavapipe/share/vulkan/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json)
     set(newer VK_DRIVER_FILES=${driver} VK_ICD_FILENAMES=${driver})
     set(suite tandem-tests --device vulkan:llvmpipe)
+    file(GLOB older /usr/share/vulkan/icd.d/lvp_icd*.json)
+    list(JOIN older : older)
+    tandem_test(two-lavapipes-listed COMMAND tandem-fault-tests --device none --filter "*/while_devices*"
+                ENVIRONMENT VK_DRIVER_FILES=${driver}:${older} VK_ICD_FILENAMES=${driver}:${older})
     tandem_test(newer-lavapipe-runtime COMMAND ${suite} --filter "!(fft_*)" --thin 2 ENVIRONMENT ${newer})
     tandem_test(newer-lavapipe-runtime-in-full COMMAND ${suite} --filter "!(fft_*)" ENVIRONMENT ${newer}
                 LABELS slow)

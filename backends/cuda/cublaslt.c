@@ -34,7 +34,8 @@ static gpu_status lt_status(cublasStatus_t result)
         return GPU_OK;
     if (result == CUBLAS_STATUS_ALLOC_FAILED)
         return gpu_fail(GPU_ERR_NO_MEMORY, "cuBLASLt: out of memory");
-    return gpu_fail(GPU_ERR_DEVICE, "cuBLASLt: %s", cuda.cublasLtGetStatusString(result));
+    set_error("cuBLASLt: %s", cuda.cublasLtGetStatusString(result));
+    return result == CUBLAS_STATUS_NOT_INITIALIZED ? cuda_vague_failure() : GPU_ERR_DEVICE;
 }
 
 #define SET(kind, handle, attribute, type, value)                                                  \

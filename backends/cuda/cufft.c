@@ -29,7 +29,8 @@ static gpu_status cufft_status(cufftResult result, const char *call)
     case CUFFT_NOT_SUPPORTED:
         return gpu_fail(GPU_ERR_UNSUPPORTED, "cufft: it declines this size (%s)", call);
     default:
-        return gpu_fail(GPU_ERR_DEVICE, "cufft: %s gave cufftResult %d", call, result);
+        set_error("cufft: %s gave cufftResult %d", call, result);
+        return result == CUFFT_INTERNAL_ERROR ? cuda_vague_failure() : GPU_ERR_DEVICE;
     }
 }
 
@@ -41,7 +42,8 @@ static gpu_status blas_status(cublasStatus_t result)
         return GPU_OK;
     if (result == CUBLAS_STATUS_ALLOC_FAILED)
         return gpu_fail(GPU_ERR_NO_MEMORY, "cuBLAS: out of memory");
-    return gpu_fail(GPU_ERR_DEVICE, "cuBLAS: %s", cuda.cublasGetStatusString(result));
+    set_error("cuBLAS: %s", cuda.cublasGetStatusString(result));
+    return result == CUBLAS_STATUS_NOT_INITIALIZED ? cuda_vague_failure() : GPU_ERR_DEVICE;
 }
 
 static gpu_status queue_transform(gpu_stream *stream, const cufft_plan *plan,

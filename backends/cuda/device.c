@@ -90,15 +90,21 @@ gpu_status cuda_describe(int ordinal, gpu_device_info *info)
     return GPU_OK;
 }
 
-gpu_status cuda_probe(gpu_device_info devices[MAX_BACKEND_DEVICES], size_t *count)
+static gpu_status list_devices(gpu_device_info devices[MAX_BACKEND_DEVICES], size_t *count)
 {
-    GPU_TRY(cuda_load(LIBRARY_DRIVER));
     DRIVER_TRY(cuInit(0));
     int listed;
     DRIVER_TRY(cuDeviceGetCount(&listed));
     for (*count = 0; *count < (size_t)MIN(listed, MAX_BACKEND_DEVICES); ++*count)
         GPU_TRY(cuda_describe((int)*count, &devices[*count]));
     return *count ? GPU_OK : gpu_fail(GPU_ERR_UNAVAILABLE, "the NVIDIA driver found no device");
+}
+
+/* The driver is out of memory for good where it cannot reserve its addresses, as under ASan. */
+gpu_status cuda_probe(gpu_device_info devices[MAX_BACKEND_DEVICES], size_t *count)
+{
+    GPU_TRY(cuda_load(LIBRARY_DRIVER));
+    return list_devices(devices, count) == GPU_OK ? GPU_OK : GPU_ERR_UNAVAILABLE;
 }
 
 gpu_status cuda_device_start(gpu_device *owner, int ordinal, CUcontext borrowed)

@@ -1,5 +1,9 @@
-/* A kernel's fault ends its context, and the driver says so at whichever call comes next. */
+/* What lies behind a failure. A kernel's fault ends its context, and the driver says so at
+ * whichever call comes next. */
 #include "cuda/state.h"
+
+/* More than cuFFT or cuBLAS needs to start. */
+#define AMPLE_BYTES (256 * MIB)
 
 static bool ends_context(CUresult result)
 {
@@ -25,4 +29,13 @@ gpu_status cuda_note_loss(const cuda_device *device, gpu_status status)
     if (!may_be_lost || !ends_context(cuda.cuMemGetInfo(&left, &total)))
         return status;
     return device_note(device->owner, status);
+}
+
+gpu_status cuda_vague_failure(void)
+{
+    size_t left, total;
+    if (cuda.cuMemGetInfo(&left, &total) != CUDA_SUCCESS || left >= AMPLE_BYTES)
+        return GPU_ERR_DEVICE;
+    return gpu_fail(GPU_ERR_NO_MEMORY, "%s, with only %zu bytes of device memory free",
+                    gpu_last_error(), left);
 }

@@ -43,6 +43,10 @@ gpu_status cuda_leave(gpu_status status);
 /* Passes a status on, within the context. If that has been lost, the device fails from then on. */
 gpu_status cuda_note_loss(const cuda_device *device, gpu_status status);
 
+/* cuFFT's "internal error" and cuBLAS's "not initialized" often stand for a want of memory, which
+ * may pass. Gives the status of one that has just set the message, within the context. */
+gpu_status cuda_vague_failure(void);
+
 /* Evaluates `call`, a status, within the device's context. */
 #define IN_CONTEXT(device, call)                                                                   \
     (cuda_enter(device) == GPU_OK ? cuda_leave(cuda_note_loss(device, call)) : GPU_ERR_DEVICE)

@@ -32,18 +32,21 @@ gpu_status cuda_stream_borrow(gpu_stream *stream, CUstream handle)
     return GPU_OK;
 }
 
-gpu_status cuda_stream_check_exposed(gpu_stream *stream)
+static gpu_status check_not_captured(CUstream handle)
 {
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    GPU_TRY(cuda_enter(cuda_device_of(stream)));
-    CUresult result = cuda.cuStreamIsCapturing(cuda_stream_handle(stream), &capture);
-    cuda_leave(GPU_OK);
+    CUresult result = cuda.cuStreamIsCapturing(handle, &capture);
     /* The legacy stream is tied to the capture of any stream that blocks on it. */
     if (capture != CU_STREAM_CAPTURE_STATUS_NONE || result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
         return gpu_fail(GPU_ERR_STATE,
                         "the caller is capturing this CUstream, and that graph would "
                         "not keep Tandem's memory alive; use gpu_graph_begin()");
     return cuda_status(result, "cuStreamIsCapturing");
+}
+
+gpu_status cuda_stream_check_exposed(gpu_stream *stream)
+{
+    return IN_CONTEXT(cuda_device_of(stream), check_not_captured(cuda_stream_handle(stream)));
 }
 
 void cuda_stream_destroy(gpu_stream *stream)

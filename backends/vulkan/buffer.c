@@ -144,12 +144,6 @@ gpu_status vk_check_one_allocation(const vk_device *device, size_t size, const c
         kind, device->adapter.properties.deviceName, device->adapter.max_allocation_size);
 }
 
-/* Binding a sparse buffer is work on a queue. */
-static gpu_status note_loss(const gpu_buffer *buffer, gpu_status status)
-{
-    return status == GPU_ERR_DEVICE ? device_note(buffer->object.device, status) : status;
-}
-
 gpu_status vk_buffer_create(gpu_buffer *buffer)
 {
     vk_device *device = vk_device_of(buffer);
@@ -162,7 +156,7 @@ gpu_status vk_buffer_create(gpu_buffer *buffer)
     if (buffer->borrowed)
         GPU_TRY(import_host(device, buffer->host, buffer->size, impl));
     else if (size > device->adapter.max_allocation_size)
-        GPU_TRY(note_loss(buffer, vk_allocate_sparse(device, size, impl)));
+        GPU_TRY(vk_allocate_sparse(buffer->object.device, size, impl));
     else
         GPU_TRY(vk_allocate(device, size, buffer->memory, impl, &buffer->host));
     buffer->address = impl->address;

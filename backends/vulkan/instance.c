@@ -50,17 +50,19 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL report(VkDebugUtilsMessageSeverityFlagBits
     return VK_FALSE;
 }
 
-static bool loader_has(const char *extension)
+static gpu_status ask_loader_for(const char *extension, bool *found)
 {
     uint32_t count = 0;
     vkEnumerateInstanceExtensionProperties(NULL, &count, NULL);
     VkExtensionProperties *all = calloc(count + 1, sizeof *all);
-    bool found = false;
-    if (all && vkEnumerateInstanceExtensionProperties(NULL, &count, all) >= VK_SUCCESS)
+    if (!all)
+        return fail_host_memory();
+    *found = false;
+    if (vkEnumerateInstanceExtensionProperties(NULL, &count, all) >= VK_SUCCESS)
         for (uint32_t i = 0; i < count; i++)
-            found |= strcmp(all[i].extensionName, extension) == 0;
+            *found |= strcmp(all[i].extensionName, extension) == 0;
     free(all);
-    return found;
+    return GPU_OK;
 }
 
 static bool validates(void)
@@ -83,7 +85,7 @@ bool vk_validation_predates(uint32_t version)
     return false;
 }
 
-static gpu_status create_instance(VkInstance *instance)
+static gpu_status create_instance(bool lists_portable, VkInstance *instance)
 {
     bool validate = validates();
     const char *extensions[2];
@@ -98,7 +100,7 @@ static gpu_status create_instance(VkInstance *instance)
     };
     if (validate)
         extensions[info.enabledExtensionCount++] = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
-    if (loader_has(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME)) {
+    if (lists_portable) {
         extensions[info.enabledExtensionCount++] = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
         info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
     }
@@ -134,21 +136,33 @@ gpu_status vk_open_loader(PFN_vkGetInstanceProcAddr *get_function)
     return GPU_OK;
 }
 
+static gpu_status list_handles(VkInstance instance, uint32_t *count, VkPhysicalDevice *handles)
+{
+    VK_TRY(vkEnumeratePhysicalDevices(instance, count, handles));
+    return GPU_OK;
+}
+
 gpu_status vk_probe(gpu_device_info devices[MAX_BACKEND_DEVICES], size_t *count)
 {
     PFN_vkGetInstanceProcAddr get_function;
     GPU_TRY(vk_open_loader(&get_function));
     if (volkGetInstanceVersion() < VK_API_VERSION_1_2)
         return gpu_fail(GPU_ERR_UNAVAILABLE, "the Vulkan loader is older than 1.2");
-    static VkInstance instance;
-    GPU_TRY(create_instance(&instance));
+    bool lists_portable;
+    GPU_TRY(ask_loader_for(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME, &lists_portable));
 
+    static VkInstance instance;
     VkPhysicalDevice handles[MAX_BACKEND_DEVICES];
     uint32_t listed = MAX_BACKEND_DEVICES;
-    VK_TRY(vkEnumeratePhysicalDevices(instance, &listed, handles));
+    if ((!instance && create_instance(lists_portable, &instance) != GPU_OK) ||
+        list_handles(instance, &listed, handles) != GPU_OK)
+        return GPU_ERR_UNAVAILABLE;
     gpu_status status = gpu_fail(GPU_ERR_UNAVAILABLE, "the Vulkan drivers found no device");
     for (uint32_t i = 0; i < listed; i++) {
         status = vk_examine(get_function, instance, handles[i], &adapters[*count]);
+        /* Going on would drop this device for good, and renumber the rest. */
+        if (status == GPU_ERR_NO_MEMORY)
+            return status;
         if (status != GPU_OK) {
             log_line(GPU_LOG_WARNING, "%s", gpu_last_error());
             continue;

@@ -75,8 +75,9 @@ static gpu_status bind_and_wait(vk_device *device, const vk_buffer *buffer, VkFe
     return vk_failure(result, "vkWaitForFences");
 }
 
-gpu_status vk_allocate_sparse(vk_device *device, size_t size, vk_buffer *buffer)
+gpu_status vk_allocate_sparse(gpu_device *owner, size_t size, vk_buffer *buffer)
 {
+    vk_device *device = owner->impl;
     buffer->sparse = calloc(1, sizeof *buffer->sparse);
     if (!buffer->sparse)
         return fail_host_memory();
@@ -93,7 +94,8 @@ gpu_status vk_allocate_sparse(vk_device *device, size_t size, vk_buffer *buffer)
     device->api.vkDestroyFence(device->handle, fence, NULL);
     if (status == GPU_OK)
         vk_find_address(device, buffer);
-    return status;
+    /* Binding is work on a queue. */
+    return status == GPU_ERR_DEVICE ? device_note(owner, status) : status;
 }
 
 void vk_free_sparse(vk_device *device, vk_sparse *sparse)

@@ -100,7 +100,7 @@ void vk_free(vk_device *device, vk_buffer *buffer);
 /* GPU_ERR_UNSUPPORTED past one allocation, for a `kind` of buffer that cannot be sparse. */
 gpu_status vk_check_one_allocation(const vk_device *device, size_t size, const char *kind);
 /* After a failure too, vk_free() frees what this made. */
-gpu_status vk_allocate_sparse(vk_device *device, size_t size, vk_buffer *buffer);
+gpu_status vk_allocate_sparse(gpu_device *owner, size_t size, vk_buffer *buffer);
 void vk_free_sparse(vk_device *device, struct vk_sparse *sparse);
 
 /* Where the commands of a stream or a graph are written. */

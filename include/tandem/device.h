@@ -51,7 +51,8 @@ GPU_API const char *gpu_backend_name(size_t index);
 /* GPU_OK if the backend has a usable device, else GPU_ERR_UNAVAILABLE with the reason. */
 GPU_API gpu_status gpu_backend_check(const char *backend);
 
-/* The number of usable devices on all backends. Each backend is probed once per process. */
+/* The number of usable devices on all backends. Each backend is probed once per process, or
+ * again if Tandem ran out of memory meanwhile. */
 GPU_API size_t gpu_device_count(void);
 
 /* Describes a device without opening it. Devices are listed best first: discrete, integrated,

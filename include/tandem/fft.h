@@ -116,7 +116,8 @@ typedef struct fft_params {
  * Errors: GPU_ERR_INVALID for a malformed problem; GPU_ERR_UNSUPPORTED if the device lacks the
  * precision or the engine declines; GPU_ERR_UNAVAILABLE if the engine is not installed;
  * GPU_ERR_SCRATCH_LIMIT, naming the bytes needed, past `workspace_limit`; GPU_ERR_COMPILE for a
- * fault in `functions`; GPU_ERR_NO_MEMORY, which never changes the engine. */
+ * fault in `functions`; GPU_ERR_NO_MEMORY, which changes the engine only where it keeps `tune`
+ * from timing. */
 GPU_API gpu_status fft_plan_create(gpu_device *device, const fft_params *params, fft_plan **out);
 
 GPU_API void fft_plan_destroy(fft_plan *plan);

@@ -33,7 +33,9 @@ typedef struct kernel_dispatch {
 } kernel_dispatch;
 
 typedef struct gpu_backend {
-    /* Called once. Lists the usable devices, but for `backend` and `selector`; fails if none. */
+    /* Lists the usable devices, but for `backend` and `selector`; fails if none. It is called again
+     * only after GPU_ERR_NO_MEMORY, which holds up the choice among all backends. So a driver that
+     * cannot start must give another status, whatever its reason. */
     gpu_status (*probe)(gpu_device_info devices[MAX_BACKEND_DEVICES], size_t *count);
     gpu_status (*device_create)(gpu_device *device, size_t index);
     void (*device_destroy)(gpu_device *device);

@@ -89,7 +89,7 @@ entry *allocation_at(CUdeviceptr address)
 
 CUresult cuInit(unsigned flags)
 {
-    return CUDA_SUCCESS;
+    return getenv("FAKE_CUDA_NO_ADDRESSES") ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
 }
 
 CUresult cuGetErrorString(CUresult result, const char **meaning)

@@ -1,6 +1,6 @@
 /* A libcuda.so.1 for machines without one. It keeps books and moves bytes, at once and on the host,
  * but runs no kernel. Device 1 has the UUID that $FAKE_CUDA_UUID gives in hex; device 0 is another
- * card. */
+ * card. With $FAKE_CUDA_NO_ADDRESSES it cannot start, as the real one under ASan. */
 #ifndef TANDEM_TESTS_FAKE_CUDA_H
 #define TANDEM_TESTS_FAKE_CUDA_H
 

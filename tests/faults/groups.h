@@ -2,6 +2,6 @@
 #ifndef TANDEM_TESTS_FAULTS_GROUPS_H
 #define TANDEM_TESTS_FAULTS_GROUPS_H
 
-#define GROUPS(X) X(memory) X(loss) X(threads) X(processes) X(soak)
+#define GROUPS(X) X(memory) X(vendors) X(loss) X(threads) X(processes) X(soak)
 
 #endif

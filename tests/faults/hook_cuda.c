@@ -37,6 +37,7 @@
     X(cuMemcpyAsync, MAY_LOSE, 4, CUdeviceptr, CUdeviceptr, size_t, CUstream)                      \
     X(cuMemsetD32Async, MAY_LOSE, 4, CUdeviceptr, unsigned, size_t, CUstream)                      \
     X(cuMemGetInfo, MAY_LOSE, 2, size_t *, size_t *)                                               \
+    X(cuStreamIsCapturing, MAY_LOSE, 2, CUstream, CUstreamCaptureStatus *)                         \
     X(cuStreamWaitEvent, MAY_LOSE, 3, CUstream, CUevent, unsigned)                                 \
     X(cuEventRecord, MAY_LOSE, 2, CUevent, CUstream)                                               \
     X(cuEventQuery, MAY_LOSE, 1, CUevent)                                                          \

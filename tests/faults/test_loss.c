@@ -2,6 +2,8 @@
 #include "sweep.h"
 #include "transform.h"
 
+#include <tandem/cuda.h>
+
 static void at_each_call(size_t row)
 {
     sweep(&scenarios[row], DEVICE_IS_LOST, false);
@@ -144,8 +146,24 @@ static void every_later_call(size_t row)
     OK(plan_and_run_transform(device, stream, 16, "native"));
 }
 
+/* Only the caller's own work is on it, so nothing of the library's is there to fail. */
+static void on_a_stream_that_the_caller_uses(size_t row)
+{
+    skip_unless(backend_is("cuda"), "CUDA");
+    begin_injecting();
+    reopen_device();
+    OK(gpu_cuda_get_stream(stream, &(struct CUstream_st *){0}));
+    OK(gpu_device_wait(device));
+    watch_library(true);
+    plan_fault(DEVICE_IS_LOST, 0);
+    REPORTS_LOSS(row ? gpu_stream_flush(stream) : gpu_device_wait(device));
+    plan_fault(NO_FAULT, 0);
+    REPORTS_LOSS(gpu_device_wait(device));
+}
+
 const test_case loss_tests[] = {
     TEST(every_later_call, 2),
+    TEST(on_a_stream_that_the_caller_uses, 2),
     TEST(at_each_call, SCENARIO_COUNT),
     TEST(at_each_call_at_length, SCENARIO_COUNT, SLOW),
     {0},

@@ -52,9 +52,16 @@ static void a_call_fails_midway(size_t row)
     gpu_graph_destroy(graph);
 }
 
+static void count_wants_of_memory(void *count, gpu_log_level level, const char *message)
+{
+    *(int *)count += strstr(message, "out of host memory") != NULL;
+}
+
 /* A process lists its devices once, unless memory runs out. */
 static void while_devices_are_listed(size_t row)
 {
+    static int dropped_devices;
+    gpu_set_log_callback(count_wants_of_memory, &dropped_devices, GPU_LOG_WARNING);
     gpu_device_info info = GPU_DEVICE_INFO();
     gpu_status status = GPU_ERR_NO_MEMORY;
     size_t chance = 0;
@@ -69,6 +76,7 @@ static void while_devices_are_listed(size_t row)
     CHECK(status == GPU_OK || !strstr(gpu_last_error(), "memory"), "%s", gpu_last_error());
     skip_unless(at_ease == GPU_OK, "a Vulkan device");
     assert_true(status == GPU_OK && chance > 1);
+    assert_int_equal(dropped_devices, 0);
 }
 
 /* How many of its allocations succeed: none, or some while it builds its tables. */

@@ -28,7 +28,7 @@ if(have_cuda AND NOT TANDEM_SANITIZE)
     set(suite tandem-fault-tests --device cuda)
     set(on_fake ENVIRONMENT LD_LIBRARY_PATH=${fake_folder})
     # The first six scenarios give NVRTC little to compile, and the last is of sharing with CUDA.
-    tandem_test(faults-fake-cuda COMMAND ${suite} --filter "@(@(memory|loss)/*/[0-5]|soak/calls)" ${on_fake})
+    tandem_test(faults-fake-cuda COMMAND ${suite} --filter "@(@(memory|loss)/*/[0-5]|soak/calls|vendors/*)" ${on_fake})
     tandem_test(faults-fake-cuda-sharing COMMAND tandem-fault-tests --device vulkan:llvmpipe
                 --filter "memory/*/20" ${on_fake})
     tandem_test(faults-fake-cuda-sweeps COMMAND ${suite} --slow ${on_fake} LABELS slow)
