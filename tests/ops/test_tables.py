@@ -43,7 +43,7 @@ def pytest_generate_tests(metafunc):
     chosen = []
     for name, variation, is_plain in variations():
         row, case = variation[:2]
-        # A software device has time for each op's first case, and for half of the others.
+        # A software device has time for each op's first case, and for a quarter of the others.
         is_plain &= case is row.cases[0] or is_drawn(name, 4) or not on_software()
         is_quick = (is_plain or is_drawn(name, 100)) and not case.is_slow
         if not sample or (is_drawn(name, *sample.split(":")) and not case.is_slow):

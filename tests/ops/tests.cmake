@@ -22,9 +22,11 @@ set(lavapipe TANDEM_DEVICE=vulkan:llvmpipe)
 if(EXISTS ${driver})
     list(APPEND lavapipe ${newer})
 endif()
-# The samples are enough for the validation layer, which would add a third to this one's time.
+# The samples are enough for the validation layer, which would add a third to this one's time, and
+# for LLVM's passes, which would add a quarter. Mesa's own still run, as in a GPU's driver.
 set(on_tiles "test_gemm or test_attention or test_moe or test_gguf or test_linalg or test_decoder_layer")
-ops_test(8-lanes "${every_op};-k;not (${on_tiles})" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VALIDATE=)
+ops_test(8-lanes "${every_op};-k;not (${on_tiles})" ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VALIDATE=
+         GALLIVM_PERF=nopt)
 tandem_test(ops-tiles COMMAND ${ops} ${every_op} -k "${on_tiles}"
             ENVIRONMENT ${path} ${lavapipe} LP_NATIVE_VECTOR_WIDTH=256 TANDEM_VALIDATE=)
 # The distribution's lavapipe may end a thread's loops early, and get a widened index's sign wrong.

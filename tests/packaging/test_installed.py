@@ -42,6 +42,7 @@ def test_find_package(prefix, consumer):
     build_and_check(consumer, f"-DCMAKE_PREFIX_PATH={prefix}")
 
 
+@pytest.mark.slow
 def test_add_subdirectory(consumer):
     deps = setting("TANDEM_DEPS_DIR")
     build_and_check(consumer, f"-DTANDEM_SOURCE={ROOT}", f"-DTANDEM_DEPS_DIR={deps}")
