@@ -159,7 +159,7 @@ static size_t convolution_scratch_on_a_gpu(fft_convolution_params params)
     return sequence_scratch(&data);
 }
 
-/* Besides a convolution's filter. */
+/* Bit 0 of `work` makes it real, and bit 1 a convolution, whose filter is not counted. */
 static size_t scratch_on_a_gpu(size_t work, int64_t batch, int64_t length, size_t limit)
 {
     gpu_dtype dtype = work & 1 ? GPU_F32 : GPU_C64;
@@ -175,12 +175,11 @@ static size_t scratch_on_a_gpu(size_t work, int64_t batch, int64_t length, size_
 static void a_limit_is_met_if_any_batch_meets_it(size_t row)
 {
     static const int64_t known[] = {16384, 32768, 10007, 9973};
-    size_t work = row % 4;
     for (size_t turn = 0; turn < LENGTHS_TRIED; turn++) {
         int64_t length = turn < COUNT_OF(known) ? known[turn] : 2 + (int64_t)random_below(45000);
         if (turn >= COUNT_OF(known) && turn % 2)
             length = cheapest_length(length);
-        CHECK(scratch_on_a_gpu(work, 10000, length, 0) || !scratch_on_a_gpu(work, 1, length, 1),
+        CHECK(scratch_on_a_gpu(row, 10000, length, 0) || !scratch_on_a_gpu(row, 1, length, 1),
               "one of length %lld takes workspace", (long long)length);
     }
 }
