@@ -11,7 +11,7 @@
 /* The digits of each sampled thread. */
 typedef struct sample {
     int count;
-    int digits[SAMPLED_LANES][MAX_DIGITS];
+    int digits[MAX_DIGITS][SAMPLED_LANES];
 } sample;
 
 typedef struct search {
@@ -39,27 +39,28 @@ static void take_sample(search *state, const phase *one, bool crossing)
         for (int i = 0, rest = lane; i < one->lane_count; i++) {
             const digit *its = &state->plan->digits[one->lanes[i]];
             if (crossing && its->loop == INNER_LOOP)
-                taken->digits[lane][state->plan->nested] += rest % its->size * its->weight[TIME];
+                taken->digits[state->plan->nested][lane] += rest % its->size * its->weight[TIME];
             else
-                taken->digits[lane][one->lanes[i]] = rest % its->size;
+                taken->digits[one->lanes[i]][lane] = rest % its->size;
             rest /= its->size;
         }
     }
 }
 
-/* The extra turns that the sampled accesses take. */
-static int count_conflicts(const search *state, const int *strides)
+/* The extra turns that the sampled accesses take. Counting may stop once they are past `most`. */
+static int count_conflicts(const search *state, const int *strides, int most)
 {
     int conflicts = 0;
-    for (int side = 0; side < state->sample_count; side++) {
+    for (int side = 0; side < state->sample_count && conflicts <= most; side++) {
         const sample *taken = &state->samples[side];
-        for (int first = 0; first < taken->count; first += state->banks) {
+        int addresses[SAMPLED_LANES] = {0};
+        for (int i = 0; i < state->plan->digit_count; i++)
+            for (int lane = 0; lane < SAMPLED_LANES; lane++)
+                addresses[lane] += taken->digits[i][lane] * strides[i];
+        for (int first = 0; first < taken->count && conflicts <= most; first += state->banks) {
             int hits[MAX_BANKS] = {0}, worst = 1;
             for (int lane = first; lane < MIN(first + state->banks, taken->count); lane++) {
-                int address = 0;
-                for (int i = 0; i < state->plan->digit_count; i++)
-                    address += taken->digits[lane][i] * strides[i];
-                int *hit = &hits[address & (state->banks - 1)];
+                int *hit = &hits[addresses[lane] & (state->banks - 1)];
                 worst = MAX(worst, *hit + 1);
                 ++*hit;
             }
@@ -84,15 +85,18 @@ static layout lay_out(const search *state, const int *gaps)
     return made;
 }
 
-/* Conflicts count for much, and memory for a little. */
-static int score_of(search *state, const int *gaps, int *conflicts)
+/* Conflicts count for much, and memory for a little. It is exact only below `to_beat`. */
+static int score_of(search *state, const int *gaps, int to_beat, int *conflicts)
 {
     layout trial = lay_out(state, gaps);
     if (trial.size > state->capacity)
         return INT_MAX;
-    *conflicts = count_conflicts(state, trial.strides);
     int excess = trial.size * trial.chunks - state->points;
-    int score = *conflicts * state->banks + (int)((int64_t)MAX(excess, 0) * 256 / state->points);
+    int score = (int)((int64_t)MAX(excess, 0) * 256 / state->points);
+    if (score >= to_beat)
+        return score;
+    *conflicts = count_conflicts(state, trial.strides, (to_beat - score - 1) / state->banks);
+    score += *conflicts * state->banks;
     if (score < state->best_score) {
         state->best_score = score;
         state->best = trial;
@@ -102,11 +106,11 @@ static int score_of(search *state, const int *gaps, int *conflicts)
 
 static void search_gaps(search *state)
 {
-    int gaps[MAX_DIGITS] = {0}, conflicts = 1, least = score_of(state, gaps, &conflicts);
+    int gaps[MAX_DIGITS] = {0}, conflicts = 1, least = score_of(state, gaps, INT_MAX, &conflicts);
     for (int i = 1; i < state->digit_count && conflicts && least < INT_MAX; i++) {
         int chosen = 0;
         for (gaps[i] = 1; gaps[i] < state->banks && state->may_pad[i] && conflicts; gaps[i]++) {
-            int found = 1, score = score_of(state, gaps, &found);
+            int found = 1, score = score_of(state, gaps, least, &found);
             if (score < least) {
                 least = score;
                 chosen = gaps[i];

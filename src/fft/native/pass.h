@@ -78,6 +78,7 @@ typedef struct pass {
                               cached. */
     size_t nested_filter, nested_chirp; /* Where PLACE_COMPUTED has a nested prime's tables. */
     int outer_axis;                     /* Whose length comes with each launch; -1 for none. */
+    /* These come with each launch too, so they are no part of the kernel. They stay last. */
     double scale;
     float sign;
 } pass;

@@ -77,18 +77,47 @@ static gpu_status add_launch(compilation *state, const machine *device, const pa
     return failed || state->sources.failed ? fail_host_memory() : bytes_check(launches);
 }
 
+/* An inverse's passes are often the forward ones with another sign and scale, which are not in the
+ * source. If the padding differs, the source is only written twice. */
+static const launch *find_twin(const native_program *program, const pass *work, size_t position)
+{
+    if (position >= (size_t)program_passes(program, 0))
+        return NULL;
+    const char *first = program->sequences[0].passes.data + position * sizeof *work;
+    bool same = memcmp(first, (const char *)work, offsetof(pass, scale)) == 0;
+    return same ? (const launch *)program->launches[0].data + position : NULL;
+}
+
+static gpu_status add_twin(const launch *twin, const pass *work, bool f64, bytes *launches)
+{
+    launch made = describe_launch(work, f64);
+    made.kernel = twin->kernel;
+    made.thread_bytes = twin->thread_bytes;
+    bytes_add(launches, &made, sizeof made);
+    return bytes_check(launches);
+}
+
+static sequence *sequence_at(native_program *program, int index)
+{
+    return index < PROGRAM_SEQUENCES ? &program->sequences[index] : &program->build.setup;
+}
+
 static gpu_status write_sources(compilation *state)
 {
     native_program *program = state->program;
+    const machine *device = &program->build.device;
     for (int index = 0; index <= PROGRAM_SEQUENCES; index++) {
-        sequence *steps =
-            index < PROGRAM_SEQUENCES ? &program->sequences[index] : &program->build.setup;
-        const pass *passes = (const pass *)steps->passes.data;
-        for (size_t i = 0; i < steps->passes.size / sizeof *passes; i++)
-            GPU_TRY(
-                add_launch(state, &program->build.device, &passes[i], &program->launches[index]));
-        bytes_free(&steps->passes);
+        const bytes *passes = &sequence_at(program, index)->passes;
+        bytes *launches = &program->launches[index];
+        for (size_t i = 0; i < passes->size / sizeof(pass); i++) {
+            const pass *work = (const pass *)passes->data + i;
+            const launch *twin = find_twin(program, work, i);
+            GPU_TRY(twin ? add_twin(twin, work, device->f64, launches)
+                         : add_launch(state, device, work, launches));
+        }
     }
+    for (int index = 0; index <= PROGRAM_SEQUENCES; index++)
+        bytes_free(&sequence_at(program, index)->passes);
     return bytes_check(&state->tables.entries);
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 /* Tables start on a cache line. */
 #define TABLE_ALIGNMENT 128
@@ -74,14 +75,16 @@ static int64_t find_table(writer *out, table_key key)
             return (int64_t)(known[i].offset / entry_size);
 
     key.offset = tables->contents.size;
-    void *entries =
-        bytes_extend(&tables->contents,
-                     round_up((size_t)(key.rows * key.columns) * entry_size, TABLE_ALIGNMENT));
+    size_t size = (size_t)(key.rows * key.columns) * entry_size;
+    size_t padded = round_up(size, TABLE_ALIGNMENT);
+    char *entries = bytes_extend(&tables->contents, padded);
+    if (entries)
+        memset(entries + size, 0, padded - size);
     bytes_add(&tables->entries, &key, sizeof key);
     if (!entries)
         out->source.failed = true;
     else if (key.fill)
-        key.fill(entries, key.columns);
+        key.fill((int32_t *)entries, key.columns);
     else
         fill_roots(&key, out->f64, entries);
     return (int64_t)(key.offset / entry_size);
