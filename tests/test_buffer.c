@@ -19,6 +19,33 @@ static void write_then_read(size_t row)
     assert_memory_equal(source, wanted + offset + 1, size);
 }
 
+/* Around the sizes of one command that holds its bytes, and of the largest such write. */
+static const size_t table_sizes[] = {4, 6, 64 * KIB, 64 * KIB + 4, 256 * KIB, 256 * KIB + 4};
+
+static void tables_are_written_whole(size_t row)
+{
+    size_t size = table_sizes[row];
+    char *wanted = random_bytes(size + 8);
+    gpu_buffer *buffer = new_buffer(size + 8, wanted);
+    OK(gpu_stream_wait(stream));
+    for (size_t offset = 3; offset <= 4; offset++) {
+        char *source = random_bytes(size);
+        memcpy(wanted + offset, source, size);
+        OK(gpu_buffer_write(device->setup_stream, buffer, offset, source, size));
+        memset(source, 0, size);
+        assert_memory_equal(read_all(device->setup_stream, buffer), wanted, size + 8);
+    }
+}
+
+static void small_tables_pin_nothing(size_t row)
+{
+    skip_unless(backend_is("vulkan"), "Vulkan");
+    reopen_device();
+    new_plan(&(fft_params)FFT_PARAMS(.rank = 1, .shape = {64}, .engine = "native"));
+    assert_true(usage_now().device_bytes > 0);
+    assert_int_equal(usage_now().pinned_bytes, 0);
+}
+
 static void many_small_writes(size_t row)
 {
     const size_t count = 3000, size = 200;
@@ -279,6 +306,8 @@ static void in_use_until_work_and_graphs_are_gone(size_t row)
 
 const test_case buffer_tests[] = {
     TEST(write_then_read, COUNT_OF(sizes)),
+    TEST(tables_are_written_whole, COUNT_OF(table_sizes)),
+    TEST(small_tables_pin_nothing, 0),
     TEST(many_small_writes, 0),
     TEST(copy_between_memories, COUNT_OF(sizes)),
     TEST(copy_by_kernel, 0),

@@ -17,6 +17,7 @@ const gpu_backend vulkan_backend = {
     .stream_destroy = vk_stream_destroy,
     .copy = vk_copy,
     .fill = vk_fill,
+    .write = vk_write,
     .dispatch = vk_dispatch,
     .submit = vk_submit,
     .batch_done = vk_batch_done,

@@ -7,6 +7,7 @@
 #define TRANSFER VK_PIPELINE_STAGE_TRANSFER_BIT
 /* Some NVIDIA drivers misplace a long fill that does not start at a multiple of this. */
 #define FILL_ALIGNMENT 16
+#define MOST_UPDATE_BYTES (64 * KIB)
 
 gpu_status vk_create_pool(vk_device *device, uint32_t family, VkCommandPoolCreateFlags flags,
                           VkCommandPool *pool)
@@ -120,6 +121,20 @@ gpu_status vk_fill(gpu_stream *stream, gpu_location target, size_t size, uint32_
             part = MIN(part, FILL_ALIGNMENT - at % FILL_ALIGNMENT);
         device->api.vkCmdFillBuffer(recorder->commands, to->handle, at, part, word);
     }
+    return GPU_OK;
+}
+
+gpu_status vk_write(gpu_stream *stream, gpu_location target, const char *source, size_t size)
+{
+    vk_device *device = vk_device_of(stream);
+    vk_recorder *recorder;
+    GPU_TRY(vk_stream_recorder(stream, &recorder));
+    order(device, recorder, TRANSFER);
+    const vk_buffer *to = target.buffer->impl;
+    for (size_t done = 0; done < size; done += MOST_UPDATE_BYTES)
+        device->api.vkCmdUpdateBuffer(recorder->commands, to->handle,
+                                      to->offset + target.offset + done,
+                                      MIN(size - done, MOST_UPDATE_BYTES), source + done);
     return GPU_OK;
 }
 

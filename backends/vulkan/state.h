@@ -166,6 +166,7 @@ void vk_stream_destroy(gpu_stream *stream);
 gpu_status vk_copy(gpu_stream *stream, gpu_location target, gpu_location source, size_t size,
                    bool bulk);
 gpu_status vk_fill(gpu_stream *stream, gpu_location target, size_t size, uint32_t word);
+gpu_status vk_write(gpu_stream *stream, gpu_location target, const char *source, size_t size);
 gpu_status vk_dispatch(gpu_stream *stream, gpu_kernel *kernel, const kernel_dispatch *dispatch);
 gpu_status vk_submit(gpu_stream *stream);
 gpu_status vk_batch_done(gpu_stream *stream, uint64_t batch, bool wait, bool *done);

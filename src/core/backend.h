@@ -55,6 +55,8 @@ typedef struct gpu_backend {
     gpu_status (*copy)(gpu_stream *stream, gpu_location target, gpu_location source, size_t size,
                        bool bulk);
     gpu_status (*fill)(gpu_stream *stream, gpu_location target, size_t size, uint32_t word);
+    /* Optional: a write whose bytes travel within the commands. It is aligned as a fill is. */
+    gpu_status (*write)(gpu_stream *stream, gpu_location target, const char *source, size_t size);
     gpu_status (*dispatch)(gpu_stream *stream, gpu_kernel *kernel, const kernel_dispatch *dispatch);
 
     /* Commands, waits and signals reach the driver as they come, so a batch only marks progress. */

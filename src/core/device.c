@@ -32,7 +32,9 @@ static gpu_status start_device(gpu_device *device, device_maker make, const void
     GPU_TRY(make(device, source));
     GPU_TRY(gpu_stream_create(device, NULL, &device->default_stream));
     device->default_stream->belongs_to_device = true;
-    return gpu_stream_create(device, NULL, &device->setup_stream);
+    GPU_TRY(gpu_stream_create(device, NULL, &device->setup_stream));
+    device->setup_stream->is_for_setup = true;
+    return GPU_OK;
 }
 
 gpu_status device_create(const gpu_backend *backend, const gpu_device_info *info, device_maker make,

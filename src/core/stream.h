@@ -40,6 +40,7 @@ struct gpu_stream {
     gpu_stream *next;
     bool dry_run;
     bool belongs_to_device;
+    bool is_for_setup; /* The device's own, which is waited for after every few commands. */
 
     os_mutex lock;   /* Guards all below. */
     int callers;     /* Calls now inside the stream; they nest. */

@@ -7,6 +7,7 @@
 
 /* From here on, a copy is worth a submission of its own to a copy engine, or a kernel. */
 #define BULK_COPY_BYTES MIB
+#define MOST_INLINE_BYTES (256 * KIB)
 
 static gpu_status check_range(const gpu_stream *stream, const char *what, gpu_location at,
                               size_t size)
@@ -35,8 +36,21 @@ static gpu_status queue_copy(gpu_stream *stream, gpu_location target, gpu_locati
     return bulk ? stream_submit(stream) : GPU_OK;
 }
 
+/* Pinning a first block of staging takes half the time of a cached plan. Other streams stage all
+ * the same, as their many pending command buffers would each grow and never shrink. */
+static bool goes_inline(const gpu_stream *stream, gpu_location target, size_t size)
+{
+    return stream->is_for_setup && stream_backend(stream)->write && size > 0 &&
+           size <= MOST_INLINE_BYTES && (target.offset | size) % sizeof(uint32_t) == 0;
+}
+
 static gpu_status upload(gpu_stream *stream, gpu_location target, const char *source, size_t size)
 {
+    if (goes_inline(stream, target, size)) {
+        GPU_TRY(stream_use_buffer(stream, target.buffer));
+        GPU_TRY(stream_backend(stream)->write(stream, target, source, size));
+        return stream_count(stream, size);
+    }
     for (size_t done = 0; done < size && !stream->dry_run; done += STAGING_BLOCK_BYTES) {
         size_t part = MIN(size - done, STAGING_BLOCK_BYTES);
         gpu_location room;
