@@ -166,9 +166,9 @@ void write_kernel(writer *out, const tile *plan, const char *functions)
          out->f64 ? "f64_from_bits(params.scale)" : "f32_from_bits(uint(params.scale))", out->real);
     write_origins(out, plan->work);
     line(out, "%s v0[%d][%d];", out->pair, plan->phases[0].slots, plan->phases[0].radix);
-    write_transfer(out, plan, SOURCE);
     if (plan->work->nest.packed >= 0 && plan->work->reversed)
         write_nyquist_loads(out, plan);
+    write_transfer(out, plan, SOURCE);
     for (int index = 0; index < plan->phase_count; index++) {
         if (index > 0) {
             line(out, "// Exchange.");

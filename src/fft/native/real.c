@@ -106,9 +106,10 @@ void write_nyquist_loads(writer *out, const tile *plan)
     line(out, "%s nyquist[%d];", out->pair, plan->phases[1].slots);
     cursor at = open_slots(out, plan, 1, FOR_LOADS);
     line(out, "const int r = 0;");
-    open_block(out, "if (%s)", is_zero(&at, nest->packed, TIME));
     site where = step_along(&at, SOURCE, slot_site(&at, SOURCE), nest->packed,
                             phrase(out, "%d", nest->loops[nest->packed].width));
+    /* In a branch, each slot would wait for its loads before the next slot's were sent. */
+    where.live = is_zero(&at, nest->packed, TIME);
     site opposite = where;
     for (int i = 0; i < nest->count; i++)
         if (nest->loops[i].transformed && i != nest->packed)
@@ -118,7 +119,6 @@ void write_nyquist_loads(writer *out, const tile *plan)
     const char *value = port_read(out, source, where);
     const char *other = opposite.at == where.at ? value : port_read(out, source, opposite);
     line(out, "nyquist[slot] = %s;", hermitian_part(out, value, other));
-    close_block(out);
     close_slots(&at);
 }
 
