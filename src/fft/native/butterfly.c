@@ -14,8 +14,7 @@ double butterfly_work(int radix)
     return work;
 }
 
-/* `value` times exp(-2 pi i power / order). Multiples of an eighth of a turn cost less. */
-static const char *turn(writer *out, const char *value, int power, int order)
+const char *times_root(writer *out, const char *value, int power, int order)
 {
     const char *type = out->pair;
     if (8 * power % order) {
@@ -86,7 +85,7 @@ static void transform(writer *out, int length, const char **values) /* NOLINT(mi
             strip[row] = values[(row * columns + column * (coprime ? rows : 1)) % length];
         transform(out, rows, strip);
         for (int row = 0; row < rows; row++)
-            grid[row][column] = turn(out, strip[row], coprime ? 0 : row * column, length);
+            grid[row][column] = times_root(out, strip[row], coprime ? 0 : row * column, length);
     }
     for (int row = 0; row < rows; row++)
         transform(out, columns, grid[row]);

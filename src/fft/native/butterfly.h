@@ -20,4 +20,7 @@ static inline bool is_smooth(int64_t length)
     return largest_factor(length) <= MAX_RADIX;
 }
 
+/* `value` times exp(-2 pi i power / order). Multiples of an eighth of a turn cost less. */
+const char *times_root(writer *out, const char *value, int power, int order);
+
 #endif

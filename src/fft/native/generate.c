@@ -59,6 +59,8 @@ static void write_stores(writer *out, const tile *plan, bool paired)
     cursor at = open_slots(out, plan, plan->phase_count - 1, FOR_STORES);
     site first = slot_site(&at, TARGET);
     first.paired = paired;
+    if (work->nest.packed >= 0 && !work->reversed)
+        prepare_packing_twiddles(&at, FREQUENCY);
     open_unrolled(out, "r", at.now->radix);
     site where = register_site(&at, TARGET, first);
     const char *value = let(out, out->pair, "x", "%s[r]", at.values);

@@ -24,6 +24,8 @@ void write_nested_pass_twiddles(const cursor *at, domain in);
 bool pairs_may_be_aligned(const pass *work, port_index end);
 const char *read_real_pair(const cursor *at, site where);
 void write_real_pair(const cursor *at, site where, const char *value);
+/* Comes before the loop over `r` in which the next is called. */
+void prepare_packing_twiddles(const cursor *at, domain in);
 void write_half_spectrum(const cursor *at, site where, const char *value, const char *mirror);
 
 /* The inverse packs its half spectrum in phase 1, from each point and its mirror. Frequency zero

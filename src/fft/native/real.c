@@ -8,6 +8,7 @@
  * complex inverse of that half, with the frequencies that stand for a pair doubled. */
 #include "fft/native/real.h"
 
+#include "fft/native/butterfly.h"
 #include "fft/native/generate.h"
 
 #include "core/tensor.h"
@@ -84,9 +85,32 @@ static site step_along(const cursor *at, port_index end, site where, int loop_in
     return where;
 }
 
+/* Lookups in the midst of a tile cost more than products do, but for f64's on most cards. */
+static bool multiplies_packing_twiddles(const cursor *at)
+{
+    return !at->out->f64 && register_loop(at) == at->plan->work->nest.packed;
+}
+
+void prepare_packing_twiddles(const cursor *at, domain in)
+{
+    if (!multiplies_packing_twiddles(at))
+        return;
+    writer *out = at->out;
+    int half = packed_loop(at->plan->work)->width, radix = at->now->radix;
+    int step = at->plan->digits[at->now->digit].weight[in];
+    int64_t table = root_table(out, 2 * (int64_t)half, 1, 1, half - (radix - 1) * step);
+    line(out, "%s packing[%d];", out->pair, radix);
+    line(out, "packing[0] = %s;",
+         table_entry(out, table, or_zero(out, lane_position(at, register_loop(at), in), "int")));
+    for (int r = 1; r < radix; r++)
+        line(out, "packing[%d] = %s;", r, times_root(out, "packing[0]", r * step, 2 * half));
+}
+
 /* The root of order n, to the power of the packed loop's index. */
 static const char *packing_twiddle(const cursor *at, domain in)
 {
+    if (multiplies_packing_twiddles(at))
+        return "packing[r]";
     const loop_nest *nest = &at->plan->work->nest;
     int half = nest->loops[nest->packed].width;
     return table_entry(at->out, root_table(at->out, 2 * (int64_t)half, 1, 1, half),
@@ -126,6 +150,7 @@ void write_nyquist_loads(writer *out, const tile *plan)
 void write_packing(const cursor *at)
 {
     writer *out = at->out;
+    prepare_packing_twiddles(at, TIME);
     open_unrolled(out, "r", at->now->radix);
     line(out, "%s own = %s[r], other = fft_conj(mirror[slot][r]);", out->pair, at->values);
     open_block(out, "if (%s)", is_zero(at, at->plan->work->nest.packed, TIME));
