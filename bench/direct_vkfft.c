@@ -51,10 +51,8 @@ static VkFFTConfiguration configure(vkfft_plan *plan)
         .performR2C = signal->real,
         .normalize = plan->work.scaled,
         .makeForwardPlanOnly = plan->work.forward_only,
-        .buffer = &side->work.handle,
         .bufferSize = &plan->data_bytes,
         .isInputFormatted = plan->work.out_of_place,
-        .inputBuffer = &side->source.handle,
         .inputBufferSize = &plan->data_bytes,
         .isCompilerInitialized = 1,
         .physicalDevice = &side->physical,
@@ -120,7 +118,10 @@ static void prepare(void *made, unsigned directions, int count)
     vkfft_plan *plan = made;
     if (plan->work.filter && !plan->multiply)
         plan->multiply = multiplier_create(plan->side, &plan->work);
-    VkFFTLaunchParams launch = {.commandBuffer = &plan->transforms.commands};
+    /* Given the buffers as it plans, VkFFT binds Bluestein's tables before it has made them. */
+    VkFFTLaunchParams launch = {.commandBuffer = &plan->transforms.commands,
+                                .buffer = &plan->side->work.handle,
+                                .inputBuffer = &plan->side->source.handle};
     recorder_begin(&plan->transforms);
     for (int i = 0; i < count; i++) {
         if (directions & FFT_FORWARD)

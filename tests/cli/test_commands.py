@@ -165,6 +165,13 @@ def test_bench_of_other_shapes(on_device, tmp_path):
     assert tables["convolution"]["c64 5x9"]["speedup"] > 0
 
 
+def test_bench_of_bluestein_in_one_kernel(on_device, tmp_path):
+    """A speed-up is given only if the vendor's library is right both in Tandem and on its own."""
+    options = "--shapes=c64 139", "--parts=pair", "--engine=vendor"
+    _, tables = run_bench(on_device, tmp_path, *options)
+    assert tables["pair"]["c64 139"]["speedup"] > 0
+
+
 @pytest.mark.parametrize(
     ("option", "cause"), [("--filter=5", "no case"), ("--engine=fftw", "fftw")]
 )
